@@ -1,0 +1,94 @@
+//! Global memory.
+
+use std::collections::VecDeque;
+
+use crate::{Fault, POISON};
+
+/// An address is an allocation's number above an offset of this many bits, so a stray access
+/// never lands in a neighbour.
+const OFFSET_BITS: u32 = 40;
+
+/// Freed numbers wait behind this many others before reuse, so that stale addresses fault.
+const QUARANTINE: usize = 1024;
+
+/// The global memory of a [`Device`](crate::Device).
+#[derive(Default)]
+pub struct Memory {
+    allocations: Vec<Option<Allocation>>,
+    freed: VecDeque<usize>,
+    allocations_until_failure: Option<usize>,
+}
+
+struct Allocation {
+    /// `u128` gives the bytes the alignment of the widest access.
+    words: Vec<u128>,
+    bytes: usize,
+}
+
+impl Memory {
+    /// The address of `bytes` poisoned bytes, or `None` when out of memory.
+    pub fn allocate(&mut self, bytes: usize) -> Option<u64> {
+        let countdown = self.allocations_until_failure;
+        self.allocations_until_failure = countdown.and_then(|left| left.checked_sub(1));
+        if countdown == Some(0) || bytes as u64 >> OFFSET_BITS != 0 {
+            return None;
+        }
+        let mut words = Vec::new();
+        words.try_reserve_exact(bytes.div_ceil(16)).ok()?;
+        words.resize(bytes.div_ceil(16), u128::from_ne_bytes([POISON; 16]));
+
+        let reused = if self.freed.len() > QUARANTINE { self.freed.pop_front() } else { None };
+        let number = reused.unwrap_or_else(|| {
+            self.allocations.push(None);
+            self.allocations.len() - 1
+        });
+        self.allocations[number] = Some(Allocation { words, bytes });
+        Some((number as u64 + 1) << OFFSET_BITS)
+    }
+
+    /// Frees the allocation that starts at `address`.
+    ///
+    /// # Panics
+    /// If there is none.
+    pub fn free(&mut self, address: u64) {
+        let number = locate(address).0;
+        self.allocations[number].take().expect("the allocation is live");
+        self.freed.push_back(number);
+    }
+
+    /// Makes one allocation fail, after `successes` more have succeeded.
+    pub fn fail_allocation_after(&mut self, successes: usize) {
+        self.allocations_until_failure = Some(successes);
+    }
+
+    /// The bytes in all live allocations.
+    pub fn bytes_in_use(&self) -> usize {
+        self.allocations.iter().flatten().map(|allocation| allocation.bytes).sum()
+    }
+
+    /// The `bytes` bytes at `address`.
+    pub fn bytes(&mut self, address: u64, bytes: usize) -> Result<&mut [u8], Fault> {
+        let start = self.pointer(address, bytes)?;
+        // SAFETY: `pointer` checked the range, all of it is initialised, and `self` is borrowed.
+        Ok(unsafe { std::slice::from_raw_parts_mut(start, bytes) })
+    }
+
+    /// Where the `bytes` bytes at `address` are in host memory, until they are freed.
+    #[inline]
+    pub fn pointer(&mut self, address: u64, bytes: usize) -> Result<*mut u8, Fault> {
+        let (number, offset) = locate(address);
+        match self.allocations.get_mut(number) {
+            Some(Some(allocation)) if offset.saturating_add(bytes) <= allocation.bytes => {
+                Ok(allocation.words.as_mut_ptr().cast::<u8>().wrapping_add(offset))
+            }
+            _ => Err(Fault::OutOfBounds { space: "global", address, bytes }),
+        }
+    }
+}
+
+/// Splits an address into its allocation's number and its offset.
+#[inline]
+fn locate(address: u64) -> (usize, usize) {
+    let number = ((address >> OFFSET_BITS) as usize).wrapping_sub(1);
+    (number, (address % (1 << OFFSET_BITS)) as usize)
+}
