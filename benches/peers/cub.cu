@@ -1,0 +1,61 @@
+// CUB's radix sort in its best form, as a shared library for the comparison.
+
+#include <cub/device/device_radix_sort.cuh>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <thrust/equal.h>
+#include <thrust/execution_policy.h>
+
+#include <cstdint>
+#include <type_traits>
+
+// The same layout as `Call` in `src/cub.rs`.
+struct Call {
+    void *keys[2];
+    void *values[2];
+    void *scratch;
+    size_t scratch_bytes; // Set when `scratch` is null.
+    cudaStream_t stream;
+    int len;
+    int end_bit;
+    int result; // Which of the two buffers holds it.
+};
+
+template <class K, class V> static int sort(Call *c) {
+    cub::DoubleBuffer<K> keys((K *)c->keys[0], (K *)c->keys[1]);
+    cudaError_t status;
+    if constexpr (std::is_void_v<V>) {
+        status = cub::DeviceRadixSort::SortKeys(
+            c->scratch, c->scratch_bytes, keys, c->len, 0, c->end_bit, c->stream);
+    } else {
+        cub::DoubleBuffer<V> values((V *)c->values[0], (V *)c->values[1]);
+        status = cub::DeviceRadixSort::SortPairs(
+            c->scratch, c->scratch_bytes, keys, values, c->len, 0, c->end_bit, c->stream);
+    }
+    c->result = keys.selector;
+    return status;
+}
+
+#define SORT(name, K, V) extern "C" int name(Call *call) { return sort<K, V>(call); }
+
+SORT(keys_u8, uint8_t, void)
+SORT(keys_u16, uint16_t, void)
+SORT(keys_u32, uint32_t, void)
+SORT(keys_u64, uint64_t, void)
+SORT(keys_u128, __uint128_t, void)
+SORT(keys_i8, int8_t, void)
+SORT(keys_i16, int16_t, void)
+SORT(keys_i32, int32_t, void)
+SORT(keys_i64, int64_t, void)
+SORT(keys_i128, __int128_t, void)
+SORT(keys_f16, __half, void)
+SORT(keys_bf16, __nv_bfloat16, void)
+SORT(keys_f32, float, void)
+SORT(keys_f64, double, void)
+SORT(pairs_u32, uint32_t, uint32_t)
+SORT(pairs_u64, uint64_t, uint32_t)
+SORT(pairs_f32, float, uint32_t)
+
+extern "C" bool same_bytes(const char *a, const char *b, size_t len, cudaStream_t stream) {
+    return thrust::equal(thrust::cuda::par.on(stream), a, a + len, b);
+}

@@ -1,0 +1,56 @@
+//! What the benchmark commands share: workloads, their timing, and the peer.
+
+pub mod cub;
+pub mod workload;
+
+use serde::{Deserialize, Serialize};
+
+/// One line of the comparison's output.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "these are the CSV's columns")]
+pub struct Row {
+    pub workload: String,
+    pub n: usize,
+    pub distribution: String,
+    pub peer: String,
+    pub ms: f64,
+    pub peer_ms: f64,
+    pub ratio: f64,
+}
+
+/// A ratio to reach on an H100: the peer's time over ours.
+#[derive(Clone, Debug, Deserialize)]
+#[allow(missing_docs, reason = "these are the CSV's columns")]
+pub struct Target {
+    pub group: String,
+    pub workload: String,
+    pub n: usize,
+    pub distribution: String,
+    pub ratio: f64,
+}
+
+/// The rows of `targets.csv`.
+pub fn targets() -> Vec<Target> {
+    let rows =
+        csv::Reader::from_reader(include_str!("../targets.csv").as_bytes()).into_deserialize();
+    rows.map(|row| row.expect("a well-formed target")).collect()
+}
+
+/// The geometric mean.
+pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = ratios.len() as f64;
+    (ratios.map(f64::ln).sum::<f64>() / count).exp()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_target_names_a_workload_and_a_distribution() {
+        for target in super::targets() {
+            assert!(
+                super::workload::Cell::parse(&target.workload, target.n, &target.distribution)
+                    .is_ok()
+            );
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Test inputs and the conformance suite, shared by the example program and the benchmarks.
+
+pub mod conformance;
+mod distribution;
+mod test_key;
+
+pub use distribution::Distribution;
+pub use test_key::TestKey;

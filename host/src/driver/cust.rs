@@ -1,0 +1,13 @@
+//! The CUDA backend on `cust`'s bindings.
+
+use ::cust::sys;
+
+use super::Backend;
+use crate::Result;
+
+#[path = "cuda.rs"]
+mod cuda;
+
+pub(super) fn open(ordinal: usize) -> Result<Box<dyn Backend>> {
+    cuda::open(ordinal, sys::cuEventElapsedTime)
+}

@@ -1,0 +1,184 @@
+//! The backend that runs kernels on the CPU. Work runs as it is queued, unless it is captured.
+
+use std::collections::HashMap;
+use std::mem::MaybeUninit;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use gpusort_emulator::{Config, Fault, Launch};
+use gpusort_kernels::entry::Info;
+
+use super::{Address, Backend, Command, Device, Function, Handle, Object, Space};
+use crate::context::lock;
+use crate::{Error, Result};
+
+type Work = Box<dyn Fn(&mut gpusort_emulator::Device) -> Result<(), Fault> + Send>;
+
+pub(crate) struct Emulator {
+    device: Device,
+    state: Mutex<State>,
+}
+
+pub(crate) struct State {
+    pub device: gpusort_emulator::Device,
+    handles: usize,
+    events: HashMap<usize, Instant>,
+    /// The work of each graph, and of each stream that is being captured.
+    recordings: HashMap<usize, Vec<Work>>,
+}
+
+impl Emulator {
+    pub fn new(config: Config) -> Self {
+        let Config { resident_blocks: multiprocessors, shared_bytes, .. } = config;
+        let (device, (events, recordings)) =
+            (gpusort_emulator::Device::new(config), Default::default());
+        Self {
+            device: Device { name: "CPU emulator".into(), multiprocessors, shared_bytes },
+            state: Mutex::new(State { device, handles: 0, events, recordings }),
+        }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+}
+
+impl State {
+    fn new_handle(&mut self) -> Handle {
+        self.handles += 1;
+        Handle(self.handles)
+    }
+
+    /// # Safety
+    /// As for [`Backend::queue`].
+    unsafe fn queue(&mut self, stream: Handle, command: Command) -> Result<(), Fault> {
+        let work: Work = match command {
+            Command::Upload { to, from, bytes } => {
+                let to = self.device.memory.pointer(to, bytes)?;
+                // SAFETY: the caller vouches for `from`.
+                return Ok(unsafe { to.copy_from(from, bytes) });
+            }
+            Command::Download { to, from, bytes } => {
+                let from = self.device.memory.pointer(from, bytes)?;
+                // SAFETY: the caller vouches for `to`.
+                return Ok(unsafe { to.copy_from(from, bytes) });
+            }
+            Command::Record(event) => return Ok(_ = self.events.insert(event.0, Instant::now())),
+            Command::WaitFor(_) => return Ok(()),
+            Command::Replay(graph) => {
+                return self.recordings[&graph.0]
+                    .iter()
+                    .try_for_each(|work| work(&mut self.device));
+            }
+            Command::Copy { to, from, bytes } => Box::new(move |device| {
+                let copied = device.memory.bytes(from, bytes)?.to_vec();
+                device.memory.bytes(to, bytes).map(|to| to.copy_from_slice(&copied))
+            }),
+            Command::Zero { to, bytes } => {
+                Box::new(move |device| device.memory.bytes(to, bytes).map(|to| to.fill(0)))
+            }
+            Command::Launch { kernel, blocks, cooperative, params, .. } => {
+                let Info { threads, shared_bytes, params_bytes, emulate, .. } = *kernel;
+                let launch = Launch { blocks, threads, shared_bytes: shared_bytes(), cooperative };
+                // SAFETY: the caller passes the kernel's parameters, which may have padding.
+                let params = unsafe {
+                    std::slice::from_raw_parts(params.cast::<MaybeUninit<u8>>(), params_bytes)
+                }
+                .to_vec();
+                // SAFETY: these are a copy of them.
+                Box::new(move |device| {
+                    device.launch(launch, &|| unsafe { emulate(params.as_ptr().cast()) })
+                })
+            }
+        };
+        match self.recordings.get_mut(&stream.0) {
+            Some(recording) => recording.push(work),
+            None => work(&mut self.device)?,
+        }
+        Ok(())
+    }
+}
+
+impl Backend for Emulator {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn allocate(&self, _: Space, bytes: usize) -> Result<Address> {
+        let memory = &mut self.state().device.memory;
+        let device = memory.allocate(bytes).ok_or(Error::OutOfMemory { bytes })?;
+        Ok(Address { device, host: memory.pointer(device, bytes).map_err(failure)? })
+    }
+
+    unsafe fn free(&self, _: Space, address: Address) {
+        self.state().device.memory.free(address.device);
+    }
+
+    fn load(&self, _: &Info, _: &dyn Fn() -> Result<Vec<u8>>) -> Result<Function> {
+        Ok(Function { handle: Handle(0), resident_blocks: self.device.multiprocessors })
+    }
+
+    unsafe fn queue(&self, stream: Handle, command: Command) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.state().queue(stream, command) }.map_err(|fault| match command {
+            Command::Launch { kernel, .. } => failure(format!("{}: {fault}", kernel.module())),
+            _ => failure(fault),
+        })
+    }
+
+    fn create_stream(&self) -> Result<Handle> {
+        Ok(self.state().new_handle())
+    }
+
+    fn create_event(&self) -> Result<Handle> {
+        Ok(self.state().new_handle())
+    }
+
+    fn destroy(&self, _: Object, handle: Handle) {
+        let mut state = self.state();
+        state.events.remove(&handle.0);
+        state.recordings.remove(&handle.0);
+    }
+
+    fn wait_for_stream(&self, _: Handle) -> Result<()> {
+        Ok(())
+    }
+
+    fn wait_for_event(&self, _: Handle) -> Result<()> {
+        Ok(())
+    }
+
+    fn elapsed(&self, start: Handle, end: Handle) -> Result<Duration> {
+        let events = &self.state().events;
+        Ok(events[&end.0] - events[&start.0])
+    }
+
+    fn begin_capture(&self, stream: Handle) -> Result<()> {
+        self.state().recordings.insert(stream.0, Vec::new());
+        Ok(())
+    }
+
+    fn end_capture(&self, stream: Handle) -> Result<Handle> {
+        let mut state = self.state();
+        let (graph, work) =
+            (state.new_handle(), state.recordings.remove(&stream.0).unwrap_or_default());
+        state.recordings.insert(graph.0, work);
+        Ok(graph)
+    }
+
+    fn is_capturing(&self, stream: Handle) -> Result<bool> {
+        Ok(self.state().recordings.contains_key(&stream.0))
+    }
+
+    fn owns_stream(&self, _: Handle) -> bool {
+        false
+    }
+
+    fn owns_address(&self, _: u64) -> bool {
+        false
+    }
+}
+
+fn failure(fault: impl ToString) -> Error {
+    Error::Driver { call: "the emulator", message: fault.to_string() }
+}

@@ -1,0 +1,169 @@
+//! The little that the rest of the crate needs from a GPU, and its three implementations.
+
+#![cfg_attr(not(any(feature = "cust", feature = "cudarc")), allow(dead_code))]
+
+#[cfg(feature = "cudarc")]
+mod cudarc;
+#[cfg(feature = "cust")]
+mod cust;
+#[cfg(feature = "emulator")]
+pub(crate) mod emulator;
+
+use std::any::Any;
+use std::time::Duration;
+
+use gpusort_kernels::entry::Info;
+
+use crate::{Error, Result};
+
+/// The library through which a [`Gpu`](crate::Gpu) reaches the NVIDIA driver. Each needs the
+/// feature of its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Driver {
+    /// `cust`, which links the driver: a program that has it does not start without one.
+    Cust,
+    /// `cudarc`, which loads the driver when it is first needed.
+    Cudarc,
+}
+
+impl Default for Driver {
+    /// `cust` if its feature is on, and otherwise `cudarc`.
+    fn default() -> Self {
+        if cfg!(feature = "cust") { Self::Cust } else { Self::Cudarc }
+    }
+}
+
+impl Driver {
+    pub(crate) fn open(self, ordinal: usize) -> Result<Box<dyn Backend>> {
+        match (self, ordinal) {
+            #[cfg(feature = "cust")]
+            (Self::Cust, _) => cust::open(ordinal),
+            #[cfg(feature = "cudarc")]
+            (Self::Cudarc, _) => cudarc::open(ordinal),
+            #[allow(unreachable_patterns)]
+            _ => {
+                let feature = format!("{self:?}").to_lowercase();
+                Err(Error::NoDriver {
+                    reason: format!("gpusort was built without its `{feature}` feature"),
+                })
+            }
+        }
+    }
+}
+
+/// A stream, an event, a graph or a kernel, as its backend knows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Handle(pub usize);
+
+/// What planning needs to know of a GPU.
+#[derive(Clone, Debug)]
+pub(crate) struct Device {
+    pub name: String,
+    pub multiprocessors: u32,
+    /// The most shared memory that a block may have.
+    pub shared_bytes: u32,
+}
+
+/// A loaded kernel.
+#[derive(Clone, Copy)]
+pub(crate) struct Function {
+    pub handle: Handle,
+    /// How many of its blocks the device can run at once.
+    pub resident_blocks: u32,
+}
+
+/// Where memory lives. Kernels can reach both kinds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Space {
+    Device,
+    PinnedHost,
+}
+
+/// One allocation, as the device and the host see it. `host` is null for device memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Address {
+    pub device: u64,
+    pub host: *mut u8,
+}
+
+/// Work to queue on a stream.
+#[derive(Clone, Copy)]
+pub(crate) enum Command<'a> {
+    Upload {
+        to: u64,
+        from: *const u8,
+        bytes: usize,
+    },
+    Download {
+        to: *mut u8,
+        from: u64,
+        bytes: usize,
+    },
+    Copy {
+        to: u64,
+        from: u64,
+        bytes: usize,
+    },
+    Zero {
+        to: u64,
+        bytes: usize,
+    },
+    Launch {
+        kernel: &'a Info,
+        function: Function,
+        blocks: u32,
+        cooperative: bool,
+        params: *const u8,
+    },
+    Record(Handle),
+    WaitFor(Handle),
+    Replay(Handle),
+}
+
+/// The kinds of [`Handle`] that must be destroyed.
+#[derive(Clone, Copy)]
+pub(crate) enum Object {
+    Stream,
+    Event,
+    Graph,
+}
+
+/// One GPU. Each method works from any thread, and leaves its current CUDA context as it was.
+///
+/// Every handle passed in must be live, and of this backend. Callers own them, and see to that.
+pub(crate) trait Backend: Any + Send + Sync {
+    fn device(&self) -> &Device;
+
+    /// Allocates at least one byte.
+    fn allocate(&self, space: Space, bytes: usize) -> Result<Address>;
+
+    /// # Safety
+    /// No queued work may use the memory.
+    unsafe fn free(&self, space: Space, address: Address);
+
+    /// Loads a kernel for the life of the backend, calling `ptx` if it needs the text.
+    fn load(&self, kernel: &Info, ptx: &dyn Fn() -> Result<Vec<u8>>) -> Result<Function>;
+
+    /// # Safety
+    /// All memory that the command touches must be valid, and free of races, until it has run.
+    unsafe fn queue(&self, stream: Handle, command: Command) -> Result<()>;
+
+    fn create_stream(&self) -> Result<Handle>;
+    fn create_event(&self) -> Result<Handle>;
+    fn destroy(&self, object: Object, handle: Handle);
+
+    fn wait_for_stream(&self, stream: Handle) -> Result<()>;
+    fn wait_for_event(&self, event: Handle) -> Result<()>;
+    fn elapsed(&self, start: Handle, end: Handle) -> Result<Duration>;
+
+    fn begin_capture(&self, stream: Handle) -> Result<()>;
+    /// Returns a graph that is ready to replay.
+    fn end_capture(&self, stream: Handle) -> Result<Handle>;
+    fn is_capturing(&self, stream: Handle) -> Result<bool>;
+
+    /// Whether a stream made by other code is of this GPU's context.
+    fn owns_stream(&self, stream: Handle) -> bool;
+    /// Whether memory allocated by other code is on this GPU.
+    fn owns_address(&self, address: u64) -> bool;
+}

@@ -1,0 +1,98 @@
+//! Marks in a stream, for ordering and for timing.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::context::Owned;
+use crate::driver::Command;
+use crate::stream::Stream;
+use crate::{Error, Gpu, Result};
+
+/// A point in a stream's work, made by [`Gpu::record`].
+pub struct Event {
+    event: Owned,
+    stream: Arc<Stream>,
+}
+
+impl Event {
+    /// An event that is not yet recorded. Making it ahead keeps its cost out of a timing.
+    pub(crate) fn new(stream: &Arc<Stream>) -> Result<Self> {
+        Ok(Self { event: Owned::event(&stream.context)?, stream: stream.clone() })
+    }
+
+    pub(crate) fn record(self) -> Result<Self> {
+        // SAFETY: the command touches no memory.
+        unsafe {
+            self.stream.backend().queue(self.stream.handle, Command::Record(self.event.handle))?
+        };
+        Ok(self)
+    }
+
+    /// Makes later work on `stream` wait for this point.
+    pub(crate) fn precede(&self, stream: &Stream) -> Result<()> {
+        // SAFETY: the command touches no memory.
+        unsafe { stream.backend().queue(stream.handle, Command::WaitFor(self.event.handle)) }
+    }
+
+    pub(crate) fn drain(&self) -> Result<()> {
+        self.stream.backend().wait_for_event(self.event.handle)
+    }
+
+    /// Waits until the stream has reached this point, and reports any error that its work met.
+    pub fn wait(&self) -> Result<()> {
+        self.drain()?;
+        self.stream.take_status()
+    }
+
+    /// Waits for both events, and returns the device's time from `earlier` to this one, or zero if
+    /// this one came first.
+    pub fn since(&self, earlier: &Self) -> Result<Duration> {
+        if !Arc::ptr_eq(&self.stream.context, &earlier.stream.context) {
+            return Err(Error::WrongDevice { what: "event" });
+        }
+        earlier.wait()?;
+        self.wait()?;
+        self.stream.backend().elapsed(earlier.event.handle, self.event.handle)
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Event").finish_non_exhaustive()
+    }
+}
+
+impl Gpu {
+    /// Marks the end of the work queued so far.
+    pub fn record(&self) -> Result<Event> {
+        self.refuse_recording()?;
+        Event::new(&self.stream)?.record()
+    }
+
+    /// Makes later work on this stream wait for `event`, without blocking the host.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        self.refuse_recording()?;
+        self.check_context(&event.stream.context, "event")?;
+        event.precede(&self.stream)
+    }
+
+    /// Calls `work`, waits for what it queued on this stream, and returns its result with the time
+    /// that the device took.
+    ///
+    /// ```
+    /// # #[cfg(feature = "emulator")] {
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let mut keys = gpu.upload(&[3u32, 1, 2])?;
+    /// let ((), time) = gpu.time(|| gpu.sort(&mut keys).run())?;
+    /// println!("sorted in {time:?}");
+    /// # }
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
+    pub fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
+        let end = Event::new(&self.stream)?;
+        let start = self.record()?;
+        let result = work()?;
+        Ok((result, end.record()?.since(&start)?))
+    }
+}

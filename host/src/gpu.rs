@@ -1,0 +1,100 @@
+//! The entry point: a device, and a stream on it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gpusort_kernels::tuning::{SHIPPED, Tuning};
+
+use crate::context::{Context, lock};
+use crate::driver::Driver;
+use crate::graph::Recording;
+use crate::stream::Stream;
+use crate::{Error, Result};
+
+/// A GPU, with one stream of work on it.
+///
+/// Operations are queued on that stream, run in order, and return without waiting. Clones share the
+/// stream and its scratch, and any thread may use them. For work that runs side by side, take
+/// another stream with [`new_stream`](Self::new_stream).
+#[derive(Clone)]
+pub struct Gpu {
+    pub(crate) stream: Arc<Stream>,
+    /// While this is open, operations go into its graph.
+    pub(crate) recording: Option<Arc<Recording>>,
+    pub(crate) tuning: &'static Tuning,
+    /// The most shared memory that a kernel may use.
+    pub(crate) shared_bytes: u32,
+}
+
+impl Gpu {
+    /// Opens GPU number `ordinal` with a new stream, through the [default](Driver::default) driver.
+    ///
+    /// This uses the device's primary context, as `cust`, `cudarc` and the CUDA runtime do.
+    pub fn new(ordinal: usize) -> Result<Self> {
+        Self::with_driver(Driver::default(), ordinal)
+    }
+
+    /// Like [`new`](Self::new), through the driver named.
+    pub fn with_driver(driver: Driver, ordinal: usize) -> Result<Self> {
+        Self::of_context(&Context::shared(driver, ordinal)?)
+    }
+
+    /// A new device that runs the same kernels on the CPU, slowly. It is meant for tests.
+    #[cfg(feature = "emulator")]
+    pub fn emulated() -> Self {
+        crate::internals::emulate(gpusort_emulator::Config::default())
+    }
+
+    pub(crate) fn of_context(context: &Arc<Context>) -> Result<Self> {
+        let shared_bytes = context.backend.device().shared_bytes;
+        Ok(Self { stream: Stream::new(context)?, recording: None, tuning: &SHIPPED, shared_bytes })
+    }
+
+    /// The same GPU, with a new stream that has its own scratch.
+    pub fn new_stream(&self) -> Result<Self> {
+        Ok(self.on(Stream::new(&self.stream.context)?))
+    }
+
+    pub(crate) fn on(&self, stream: Arc<Stream>) -> Self {
+        Self { stream, recording: None, ..*self }
+    }
+
+    /// The device's name, such as `NVIDIA H100 80GB HBM3`.
+    pub fn name(&self) -> &str {
+        &self.stream.backend().device().name
+    }
+
+    /// Waits for all queued work, and reports any error that it met.
+    pub fn wait(&self) -> Result<()> {
+        self.refuse_recording()?;
+        self.stream.wait()
+    }
+
+    /// The bytes of scratch that this stream keeps for its next sort.
+    pub fn scratch_bytes(&self) -> usize {
+        lock(&self.stream.kept).scratch.as_ref().map_or(0, |scratch| scratch.bytes())
+    }
+
+    /// Waits for all queued work, and frees the stream's scratch unless a graph needs it.
+    pub fn release_scratch(&self) -> Result<()> {
+        let mut kept = lock(&self.stream.kept);
+        self.stream.drain()?;
+        kept.scratch = None;
+        Ok(())
+    }
+
+    /// Checks that something of `context` can be used here.
+    pub(crate) fn check_context(&self, context: &Arc<Context>, what: &'static str) -> Result<()> {
+        if Arc::ptr_eq(context, &self.stream.context) {
+            Ok(())
+        } else {
+            Err(Error::WrongDevice { what })
+        }
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Gpu").field("name", &self.name()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,35 @@
+//! `cust`'s buffers and streams.
+
+use std::sync::Arc;
+
+use ::cust::memory::{DeviceBuffer, DeviceCopy};
+use bytemuck::Pod;
+
+use crate::driver::Handle;
+use crate::memory::{Home, Loan};
+use crate::stream::Access;
+use crate::{Data, DataMut, Gpu, Result};
+
+/// `cust` copies on this stream, and all the streams that it makes are ordered with it.
+const LEGACY_STREAM: Handle = Handle(0);
+
+// `DeviceSlice` is left out: it is `Copy` and has no lifetime, so a borrow of it proves nothing.
+impl<T: Pod + DeviceCopy> Data<T> for DeviceBuffer<T> {
+    fn lend(&self) -> Loan<'_> {
+        let home = Home::Foreign { stream: LEGACY_STREAM, _guard: Box::new(()) };
+        Loan::new::<T>(self.as_device_ptr().as_raw(), self.len(), home)
+    }
+}
+
+impl<T: Pod + DeviceCopy> DataMut<T> for DeviceBuffer<T> {
+    fn lend_mut(&mut self) -> Loan<'_> {
+        Data::<T>::lend(&*self)
+    }
+}
+
+impl Gpu {
+    /// The same GPU, queuing its work on a `cust` stream.
+    pub fn on_cust_stream(&self, stream: Arc<::cust::stream::Stream>) -> Result<Self> {
+        self.on_foreign_stream(Handle(stream.as_inner() as usize), Access::Shared, stream)
+    }
+}

@@ -1,0 +1,53 @@
+//! Fast, stable sorting on NVIDIA GPUs, with kernels written in Rust.
+//!
+//! [`sort`] sorts a slice in host memory. For data that lives on the GPU, start from a [`Gpu`]:
+//!
+//! ```
+//! # #[cfg(feature = "emulator")] {
+//! use gpusort::{Buffer, Gpu};
+//!
+//! let gpu = Gpu::emulated(); // or Gpu::new(0)?
+//! let mut scores = gpu.upload(&[0.5f32, -1.0, 2.0])?;
+//! let mut names = gpu.upload(b"abc")?;
+//!
+//! let order: Buffer<u32> = gpu.argsort(&scores).run()?;
+//! assert_eq!(order.to_vec()?, [1, 0, 2]);
+//!
+//! gpu.sort(&mut scores).values(&mut names).descending().run()?;
+//! assert_eq!(scores.to_vec()?, [2.0, 0.5, -1.0]);
+//! assert_eq!(names.to_vec()?, b"cab");
+//! # }
+//! # Ok::<(), gpusort::Error>(())
+//! ```
+//!
+//! Every result equals that of [`slice::sort_by`] bit for bit: ties keep their input order, and
+//! floats follow `total_cmp`. Bad arguments give an [`Error`] before anything is written.
+
+mod context;
+mod driver;
+mod error;
+mod event;
+mod gpu;
+mod graph;
+mod host_sort;
+#[doc(hidden)]
+pub mod internals;
+mod interop;
+mod key;
+mod memory;
+mod ops;
+mod plan;
+mod ptx;
+mod stream;
+
+pub use driver::Driver;
+pub use error::{Error, Result};
+pub use event::Event;
+pub use gpu::Gpu;
+pub use graph::Graph;
+pub use host_sort::sort;
+pub use interop::RawSlice;
+pub use key::{Index, Key, UnsignedKey};
+pub use memory::{Buffer, Data, DataMut, Pinned, View, ViewMut};
+pub use ops::{Argsort, Gather, Sort};
+pub use plan::Algorithm;

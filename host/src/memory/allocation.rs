@@ -1,0 +1,64 @@
+//! Untyped memory.
+
+use std::sync::Arc;
+
+use crate::context::Context;
+use crate::driver::{Address, Space};
+use crate::stream::Stream;
+use crate::{Error, Result};
+
+/// Memory that is freed on drop. Its owner must first wait for the work that uses it.
+pub(crate) struct Memory {
+    pub context: Arc<Context>,
+    space: Space,
+    address: Address,
+    bytes: usize,
+}
+
+// SAFETY: the host pointer is an owned allocation, and this type never reads or writes through it.
+unsafe impl Send for Memory {}
+// SAFETY: as above.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    pub fn new(context: &Arc<Context>, space: Space, bytes: usize) -> Result<Self> {
+        if isize::try_from(bytes).is_err() {
+            return Err(Error::OutOfMemory { bytes });
+        }
+        let address = context.backend.allocate(space, bytes.max(1))?;
+        Ok(Self { context: context.clone(), space, address, bytes })
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address.device
+    }
+
+    /// Where pinned memory is for the host.
+    pub fn host(&self) -> *mut u8 {
+        self.address.host
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: the owner has waited.
+        unsafe { self.context.backend.free(self.space, self.address) };
+    }
+}
+
+/// The memory of a buffer, and the one stream that may touch it.
+pub(crate) struct Allocation {
+    pub memory: Memory,
+    pub stream: Arc<Stream>,
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // After a failure no work is running.
+        let _ = self.stream.drain();
+    }
+}

@@ -1,0 +1,72 @@
+//! Device memory that we own.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::{Allocation, Data, DataMut, Loan, Memory, Pinned, View, ViewMut};
+use crate::driver::{Command, Space};
+use crate::{Error, Gpu, Result, stream};
+
+/// An array in device memory.
+///
+/// A borrow of a buffer ends when an operation is queued, not when it has run. So a buffer belongs
+/// to one stream, which keeps all work on it in order, and moves to another only by
+/// [`hand_to`](Self::hand_to). Dropping it waits for that stream.
+pub struct Buffer<T> {
+    allocation: Arc<Allocation>,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl Gpu {
+    /// Copies a slice to a new buffer.
+    pub fn upload<T: Pod>(&self, elements: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::unwritten(self, elements.len())?;
+        buffer.write(elements)?;
+        Ok(buffer)
+    }
+
+    /// A new buffer of `len` zeroed elements.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let buffer = Buffer::unwritten(self, len)?;
+        let (to, bytes) = (buffer.address(), buffer.allocation.memory.bytes());
+        if bytes > 0 {
+            // SAFETY: the memory is new, and of this stream.
+            unsafe {
+                self.stream.backend().queue(self.stream.handle, Command::Zero { to, bytes })?
+            };
+        }
+        Ok(buffer)
+    }
+}
+
+impl<T: Pod> Buffer<T> {
+    /// A buffer that holds whatever the memory did. It must be written before a user sees it.
+    pub(crate) fn unwritten(gpu: &Gpu, len: usize) -> Result<Self> {
+        let memory =
+            Memory::new(&gpu.stream.context, Space::Device, len.saturating_mul(size_of::<T>()))?;
+        let allocation = Arc::new(Allocation { memory, stream: gpu.stream.clone() });
+        Ok(Self { allocation, len, element: PhantomData })
+    }
+
+    fn whole(&self) -> View<'_, T> {
+        View::of(&self.allocation, self.len)
+    }
+
+    /// Moves the buffer to the stream of `gpu`, which must be on the same device. Later work there
+    /// waits for what is now queued on the old stream; the host does not wait.
+    pub fn hand_to(&mut self, gpu: &Gpu) -> Result<()> {
+        gpu.check_context(&self.allocation.stream.context, "buffer")?;
+        let in_graph =
+            Error::Capture { reason: "a buffer cannot change streams while a graph uses it" };
+        let allocation = Arc::get_mut(&mut self.allocation).ok_or(in_graph)?;
+        stream::order(&gpu.stream.context, allocation.stream.handle, gpu.stream.handle)?;
+        allocation.stream = gpu.stream.clone();
+        Ok(())
+    }
+}
+
+readable!(Buffer);
+writable!(Buffer);

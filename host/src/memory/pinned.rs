@@ -1,0 +1,98 @@
+//! Host memory that the GPU can copy to and from on its own.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::{fmt, slice};
+
+use bytemuck::Pod;
+
+use super::Memory;
+use crate::driver::Space;
+use crate::stream::Stream;
+use crate::{Error, Event, Gpu, Result};
+
+/// An array in page-locked host memory, for transfers at the full speed of the bus that do not
+/// block the host. See [`Buffer::queue_write`](crate::Buffer::queue_write) and
+/// [`Buffer::queue_read`](crate::Buffer::queue_read).
+///
+/// Reading, writing or dropping it waits for the transfers that are queued on it.
+pub struct Pinned<T> {
+    memory: Memory,
+    len: usize,
+    last_transfer: Option<Event>,
+    element: PhantomData<T>,
+}
+
+impl Gpu {
+    /// Allocates `len` zeroed elements of pinned host memory.
+    pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
+        let memory = Memory::new(
+            &self.stream.context,
+            Space::PinnedHost,
+            len.saturating_mul(size_of::<T>()),
+        )?;
+        if !memory.host().cast::<T>().is_aligned() {
+            let reason = "pinned memory is not aligned enough for them";
+            return Err(Error::UnsupportedElement { bytes: size_of::<T>(), reason });
+        }
+        // SAFETY: the memory is new, and this long.
+        unsafe { memory.host().write_bytes(0, memory.bytes()) };
+        Ok(Pinned { memory, len, last_transfer: None, element: PhantomData })
+    }
+}
+
+impl<T: Pod> Pinned<T> {
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Waits for queued transfers, and returns the elements.
+    pub fn as_slice(&self) -> Result<&[T]> {
+        self.last_transfer.iter().try_for_each(Event::wait)?;
+        // SAFETY: the elements are aligned and initialised, and a new transfer needs `&mut self`.
+        Ok(unsafe { slice::from_raw_parts(self.memory.host().cast(), self.len) })
+    }
+
+    /// Waits for queued transfers, and returns the elements for writing.
+    pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+        self.last_transfer.iter().try_for_each(Event::wait)?;
+        // SAFETY: as in `as_slice`, and `self` is borrowed exclusively.
+        Ok(unsafe { slice::from_raw_parts_mut(self.memory.host().cast(), self.len) })
+    }
+
+    /// Lets `transfer` queue one copy on `stream`, after all earlier ones.
+    pub(super) fn lend_to(
+        &mut self,
+        stream: &Arc<Stream>,
+        transfer: impl FnOnce(*mut T, usize) -> Result<()>,
+    ) -> Result<()> {
+        if !Arc::ptr_eq(&self.memory.context, &stream.context) {
+            return Err(Error::WrongDevice { what: "pinned memory" });
+        }
+        let done = Event::new(stream)?;
+        self.last_transfer.iter().try_for_each(|last| last.precede(stream))?;
+        transfer(self.memory.host().cast(), self.len)?;
+        // Without its event, the only way to keep the host from a running copy is to wait it out.
+        self.last_transfer = Some(done.record().inspect_err(|_| _ = stream.drain())?);
+        Ok(())
+    }
+}
+
+impl<T> fmt::Debug for Pinned<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Pinned").field("len", &self.len).finish_non_exhaustive()
+    }
+}
+
+impl<T> Drop for Pinned<T> {
+    fn drop(&mut self) {
+        // After a failure no transfer is running.
+        let _ = self.last_transfer.iter().try_for_each(Event::drain);
+    }
+}

@@ -1,0 +1,201 @@
+//! Borrowed parts of a buffer, and the methods that they share with it.
+
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::{Allocation, Data, DataMut, Home, Loan, Pinned};
+use crate::driver::Command;
+use crate::error::{Error, Result, check_len};
+use crate::stream::Stream;
+
+/// A range of a [`Buffer`](crate::Buffer), borrowed for reading.
+#[derive(Clone, Copy)]
+pub struct View<'a, T> {
+    allocation: &'a Arc<Allocation>,
+    address: u64,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+/// A range of a [`Buffer`](crate::Buffer), borrowed for writing.
+pub struct ViewMut<'a, T>(pub(super) View<'a, T>);
+
+impl<'a, T: Pod> View<'a, T> {
+    pub(super) fn of(allocation: &'a Arc<Allocation>, len: usize) -> Self {
+        Self { allocation, address: allocation.memory.address(), len, element: PhantomData }
+    }
+
+    fn whole(&self) -> Self {
+        *self
+    }
+
+    pub(super) fn part(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.len,
+        };
+        if start > end || end > self.len {
+            return Err(Error::SliceOutOfRange { range: start..end, len: self.len });
+        }
+        Ok(Self {
+            address: self.address + (start * size_of::<T>()) as u64,
+            len: end - start,
+            ..self
+        })
+    }
+
+    pub(super) fn loan(self) -> Loan<'a> {
+        Loan::new::<T>(self.address, self.len, Home::Ours(self.allocation))
+    }
+
+    pub(super) fn stream(self) -> &'a Arc<Stream> {
+        &self.allocation.stream
+    }
+
+    /// # Safety
+    /// `from` must hold `len` elements, unchanged until the stream has copied them.
+    pub(super) unsafe fn queue_from(self, from: *const T, len: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.transfer(len, |to, bytes| Command::Upload { to, from: from.cast(), bytes }) }
+    }
+
+    /// # Safety
+    /// `to` must have room for `len` elements, untouched until the stream has written them.
+    pub(super) unsafe fn queue_to(self, to: *mut T, len: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.transfer(len, |from, bytes| Command::Download { to: to.cast(), from, bytes })
+        }
+    }
+
+    /// # Safety
+    /// The host side of the command must be valid for `len` elements until it has run.
+    unsafe fn transfer(
+        self,
+        len: usize,
+        command: impl FnOnce(u64, usize) -> Command<'a>,
+    ) -> Result<()> {
+        check_len("host slice", self.len, len)?;
+        match len * size_of::<T>() {
+            0 => Ok(()),
+            // SAFETY: the device side is this view, which only this stream touches.
+            bytes => unsafe {
+                self.stream().backend().queue(self.stream().handle, command(self.address, bytes))
+            },
+        }
+    }
+}
+
+/// The methods of anything with a `whole` view.
+macro_rules! readable {
+    ($name:ident $(<$life:lifetime>)?) => {
+        impl<T: Pod> $name<$($life,)? T> {
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                self.whole().loan().len
+            }
+
+            /// Whether there are no elements.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+
+            /// The device address of the first element, for use by other CUDA code.
+            pub fn address(&self) -> u64 {
+                self.whole().loan().address
+            }
+
+            /// A view of the elements in `range`.
+            pub fn slice(&self, range: impl std::ops::RangeBounds<usize>) -> Result<View<'_, T>> {
+                self.whole().part(range)
+            }
+
+            /// Waits for the stream, and returns the elements.
+            pub fn to_vec(&self) -> Result<Vec<T>> {
+                let bytes = self.whole().loan().bytes();
+                let mut elements = bytemuck::try_zeroed_vec(self.len()).map_err(|()| Error::OutOfMemory { bytes })?;
+                self.read(&mut elements).map(|()| elements)
+            }
+
+            /// Waits for the stream, and copies the elements to a slice of the same length.
+            pub fn read(&self, to: &mut [T]) -> Result<()> {
+                // SAFETY: `to` stays borrowed until the stream is idle.
+                unsafe { self.whole().queue_to(to.as_mut_ptr(), to.len())? };
+                self.whole().stream().wait()
+            }
+
+            /// Queues a copy to pinned memory of the same length, and returns without waiting.
+            pub fn queue_read(&self, to: &mut Pinned<T>) -> Result<()> {
+                // SAFETY: `Pinned` keeps the host away until the copy is done.
+                to.lend_to(self.whole().stream(), |to, len| unsafe { self.whole().queue_to(to, len) })
+            }
+        }
+
+        impl<T: Pod> Data<T> for $name<$($life,)? T> {
+            fn lend(&self) -> Loan<'_> {
+                self.whole().loan()
+            }
+        }
+
+        impl<T: Pod> std::fmt::Debug for $name<$($life,)? T> {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).field("len", &self.len()).finish_non_exhaustive()
+            }
+        }
+    };
+}
+
+/// The further methods of one that is exclusive.
+macro_rules! writable {
+    ($name:ident $(<$life:lifetime>)?) => {
+        impl<T: Pod> $name<$($life,)? T> {
+            /// A mutable view of the elements in `range`.
+            pub fn slice_mut(&mut self, range: impl std::ops::RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
+                self.whole().part(range).map(ViewMut)
+            }
+
+            /// Mutable views of the elements before `middle`, and of the rest.
+            pub fn split_at_mut(&mut self, middle: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
+                Ok((ViewMut(self.whole().part(..middle)?), ViewMut(self.whole().part(middle..)?)))
+            }
+
+            /// Overwrites the elements from a slice of the same length, and waits for that.
+            pub fn write(&mut self, from: &[T]) -> Result<()> {
+                // SAFETY: `from` stays borrowed until the stream is idle.
+                unsafe { self.whole().queue_from(from.as_ptr(), from.len())? };
+                self.whole().stream().drain()
+            }
+
+            /// Queues a copy from pinned memory of the same length, and returns without waiting.
+            pub fn queue_write(&mut self, from: &mut Pinned<T>) -> Result<()> {
+                // SAFETY: `Pinned` keeps the host away until the copy is done.
+                from.lend_to(self.whole().stream(), |from, len| unsafe { self.whole().queue_from(from, len) })
+            }
+        }
+
+        impl<T: Pod> DataMut<T> for $name<$($life,)? T> {
+            fn lend_mut(&mut self) -> Loan<'_> {
+                self.whole().loan()
+            }
+        }
+    };
+}
+
+impl<T: Pod> ViewMut<'_, T> {
+    fn whole(&self) -> View<'_, T> {
+        self.0
+    }
+}
+
+readable!(View<'_>);
+readable!(ViewMut<'_>);
+writable!(ViewMut<'_>);

@@ -1,0 +1,171 @@
+//! Turns an operation into launches. Nothing here touches a GPU, so it is the same for all three
+//! backends, and the one routine that lays out scratch also sizes it.
+
+mod adaptive;
+mod copy;
+mod counting;
+mod radix;
+mod sort;
+
+use std::any::Any;
+
+pub(crate) use copy::Lookup;
+use gpusort_kernels::entry::{Entry, Info};
+use gpusort_kernels::simt::Global;
+use gpusort_kernels::tuning::{Family, Tuning, Widths};
+pub use sort::Algorithm;
+pub(crate) use sort::{Job, Payload};
+
+use crate::driver::{Backend, Command, Function, Handle};
+use crate::memory::Loan;
+use crate::{Error, Gpu, Result};
+
+/// Each part of the scratch starts on a cache line.
+const ALIGNMENT: u64 = 128;
+
+/// The most blocks in a grid.
+const MAX_BLOCKS: u64 = i32::MAX as u64;
+
+/// An array whose element type is known only by its size.
+#[derive(Clone, Copy)]
+pub(crate) struct Array {
+    start: Global,
+    element_bytes: usize,
+}
+
+impl Array {
+    pub fn of(loan: &Loan) -> Self {
+        Self { start: Global::at(loan.address), element_bytes: loan.element_bytes }
+    }
+}
+
+enum Step {
+    Simple(Command<'static>),
+    Launch { kernel: &'static Info, blocks: u32, cooperative: bool, params: Box<dyn Any> },
+}
+
+/// The steps of one operation, and the scratch that they use.
+pub(crate) struct Plan<'a> {
+    gpu: &'a Gpu,
+    scratch: u64,
+    used: u64,
+    steps: Vec<Step>,
+}
+
+impl<'a> Plan<'a> {
+    /// An empty plan, for scratch at any address.
+    pub fn new(gpu: &'a Gpu, scratch: u64) -> Self {
+        // A plan that is made only for its size still needs addresses that are not null.
+        Self {
+            gpu,
+            scratch: scratch.max(1).next_multiple_of(ALIGNMENT),
+            used: 0,
+            steps: Vec::new(),
+        }
+    }
+
+    pub fn scratch_bytes(&self) -> usize {
+        if self.used == 0 { 0 } else { (self.used + ALIGNMENT) as usize }
+    }
+
+    /// The kernel of each launch.
+    pub fn kernels(&self) -> Vec<&'static Info> {
+        let kernel =
+            |step: &Step| if let Step::Launch { kernel, .. } = step { Some(*kernel) } else { None };
+        self.steps.iter().filter_map(kernel).collect()
+    }
+
+    /// Queues the steps, given the function of each of [`kernels`](Self::kernels).
+    ///
+    /// # Safety
+    /// The arguments and the scratch that were planned for must be valid, and free of races, until
+    /// the steps have run.
+    pub unsafe fn queue(
+        &self,
+        backend: &dyn Backend,
+        stream: Handle,
+        functions: &[Function],
+    ) -> Result<()> {
+        let mut launches = 0;
+        for step in &self.steps {
+            let command = match *step {
+                Step::Simple(command) => command,
+                Step::Launch { kernel, blocks, cooperative, ref params } => {
+                    let (function, params) = (functions[launches], (&raw const **params).cast());
+                    let blocks =
+                        if cooperative { blocks.min(function.resident_blocks) } else { blocks };
+                    launches += 1;
+                    Command::Launch { kernel, function, blocks, cooperative, params }
+                }
+            };
+            // SAFETY: the caller's promise.
+            unsafe { backend.queue(stream, command)? };
+        }
+        Ok(())
+    }
+
+    fn tuning(&self) -> &'static Tuning {
+        self.gpu.tuning
+    }
+
+    fn multiprocessors(&self) -> u64 {
+        self.gpu.stream.backend().device().multiprocessors.into()
+    }
+
+    /// The first of `families` that sorts these widths on this device. Any kernel that moves values
+    /// can also do without.
+    fn family<F: Family>(&self, families: &'static [F], widths: Widths) -> Result<&'static F> {
+        let fits = |family: &F| {
+            family.kernels().all(|kernel| (kernel.shared_bytes)() <= self.gpu.shared_bytes)
+        };
+        let find =
+            |widths| families.iter().find(|family| family.widths() == widths && fits(family));
+        find(widths).or_else(|| find(Widths { value: widths.value.max(4), ..widths })).ok_or_else(
+            || Error::UnsupportedDevice {
+                name: self.gpu.name().into(),
+                reason: "a block has too little shared memory",
+            },
+        )
+    }
+
+    /// Room in the scratch for `len` elements of `element_bytes`.
+    fn take_array(&mut self, len: u64, element_bytes: usize) -> Array {
+        let start = Global::at(self.scratch + self.used);
+        self.used += (len * element_bytes as u64).next_multiple_of(ALIGNMENT);
+        Array { start, element_bytes }
+    }
+
+    fn take<T>(&mut self, len: impl Into<u64>) -> Global<T> {
+        self.take_array(len.into(), size_of::<T>()).start.cast()
+    }
+
+    /// Zeroes, in one step, all the scratch that `carve` takes.
+    fn zeroed<T>(&mut self, carve: impl FnOnce(&mut Self) -> T) -> T {
+        let start = self.used;
+        let carved = carve(self);
+        let bytes = (self.used - start) as usize;
+        self.steps.push(Step::Simple(Command::Zero { to: self.scratch + start, bytes }));
+        carved
+    }
+
+    fn launch<P: Copy>(&mut self, entry: &'static Entry<P>, blocks: u64, params: P) {
+        debug_assert!(blocks <= MAX_BLOCKS, "tiles are large enough for any device's memory");
+        let (blocks, params) = (blocks.max(1) as u32, Box::new(params));
+        self.steps.push(Step::Launch { kernel: entry, blocks, cooperative: false, params });
+    }
+
+    /// Launches as many of `blocks` as can run at once.
+    fn launch_cooperative<P: Copy>(&mut self, entry: &'static Entry<P>, blocks: u32, params: P) {
+        self.steps.push(Step::Launch {
+            kernel: entry,
+            blocks,
+            cooperative: true,
+            params: Box::new(params),
+        });
+    }
+}
+
+/// The tiles that `kernel` needs for `len` elements.
+fn tiles(kernel: &Info, len: u64) -> u64 {
+    len.div_ceil(kernel.tile.into())
+}

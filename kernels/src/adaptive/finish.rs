@@ -1,0 +1,97 @@
+//! The two ways for a bucket to get from the spare copy to its place: sorted, or piece by piece.
+
+use super::Params;
+use super::runs::{Cutting, Extent, Gatherer};
+use super::workspace::{Column, Leftover, List};
+use crate::block_sort::BlockSort;
+use crate::collective::{Bounds, Tile};
+use crate::kernel::Kernel;
+use crate::shape::Shape;
+use crate::simt::{Arena, Block, Shared};
+use crate::word::{Payload, Word};
+
+#[derive(Clone, Copy)]
+pub struct Finisher<K, V, S> {
+    sort: BlockSort<K, V, S>,
+    gatherer: Gatherer<S>,
+    mailbox: Shared<u32>,
+}
+
+impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
+    pub fn carve(arena: &mut Arena) -> Self {
+        let sort = BlockSort::carve(arena);
+        let gatherer = Gatherer::carve(arena, sort.stage.words, sort.stage.reducer);
+        Self { sort, gatherer, mailbox: arena.take(2) }
+    }
+
+    /// Sorts this block's share of a round's buckets, and lists those that are too large.
+    pub fn finish(self, block: Block<S>, params: &Params, round: u32) {
+        let work = &params.work;
+        for number in block.jobs(work.length(round, List::Buckets).load(0u32)) {
+            let column = work.buckets.load(number);
+            let extent = self.gatherer.locate(block, work.last.table, column, 0);
+            if extent.len > S::TILE {
+                self.leave_over(block, params, round, column, extent);
+            } else if extent.len > 0 {
+                let tile = Tile::new(block, extent.len);
+                let keys = self.load(tile, params);
+                self.sort.sort(tile, keys, &params.data.order, params.data.to, extent.start.into());
+            }
+            block.sync();
+        }
+    }
+
+    fn load(self, tile: Tile<S>, params: &Params) -> S::Items<K> {
+        self.sort.stage.gather(tile, params.spare, self.gatherer.indices(tile))
+    }
+
+    fn leave_over(
+        self,
+        block: Block<S>,
+        params: &Params,
+        round: u32,
+        column: Column,
+        extent: Extent,
+    ) {
+        let work = &params.work;
+        if block.thread() == 0 {
+            let number = work.length(round, List::Leftovers).fetch_add(1);
+            let first_stray =
+                work.length(round, List::Strays).fetch_add(extent.len.div_ceil(S::TILE));
+            work.leftovers
+                .store(number, Leftover { start: extent.start, len: extent.len, first_stray });
+            self.mailbox.store(0, number);
+            self.mailbox.store(1, first_stray);
+        }
+        block.sync();
+        let (segment, pieces) = (self.mailbox.load(0), work.strays.skip(self.mailbox.load(1)));
+        let cutting = Cutting { column, extent, piece_len: S::TILE, segment, pieces };
+        cutting.cut(block, self.sort.stage.reducer, work.last.table, |_, _| ());
+    }
+
+    /// Writes this block's share of a round's strays home, and notes their bounds.
+    pub fn bring_home(self, block: Block<S>, params: &Params, round: u32) {
+        let (work, stage, order) = (&params.work, self.sort.stage, &params.data.order);
+        let stray_bounds = work.stray_bounds.cast::<Bounds<K>>();
+        for number in block.jobs(work.length(round, List::Strays).load(0u32)) {
+            let piece = self.gatherer.locate_piece(block, work.last.table, work.strays, number);
+            let tile = Tile::new(block, piece.len.into());
+            if !V::STABLE && piece.column.rows == 0 {
+                let key = order.key(stray_bounds.load(number).min);
+                tile.write(params.home.keys.cast().skip(piece.target), |_| key);
+            } else {
+                let keys = self.load(tile, params);
+                let bounds = stage.reducer.bounds(block, tile.bounds(order.ordinals::<K, S>(keys)));
+                if block.thread() == 0 {
+                    stray_bounds.store(number, bounds);
+                }
+                if !stage.parks {
+                    stage.park(tile, stage.keys, keys);
+                    block.sync();
+                }
+                stage.store(tile, params.home, piece.target.into(), |slot| slot);
+            }
+            block.sync();
+        }
+    }
+}

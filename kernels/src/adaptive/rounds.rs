@@ -1,0 +1,153 @@
+//! Rounds of survey, split and finish, in one cooperative launch.
+//!
+//! The host cannot know how many rounds the data will need, and most need none after the first. So
+//! this kernel loops on the device, with a grid barrier in the place of each launch.
+
+use super::finish::Finisher;
+use super::split::{Splitter, Target};
+use super::survey::{Job, Surveyor, check_order, dividing};
+use super::workspace::{Leftover, List, NO_SEGMENT, SURE_WAYS, Segment};
+use super::{Params, sample};
+use crate::collective::{Bounds, GridBarrier, Tile};
+use crate::kernel::Kernel;
+use crate::shape::Shape;
+use crate::simt::{Arena, Block, Global};
+use crate::word::{Payload, Word};
+
+/// Runs rounds until no bucket is left over. Its tile must be the capacity of a bucket.
+pub struct Rounds<K, V, S> {
+    surveyor: Surveyor<K, S>,
+    splitter: Splitter<K, V, S>,
+    finisher: Finisher<K, V, S>,
+}
+
+impl<K: Word, V: Payload, S: Shape> Kernel for Rounds<K, V, S> {
+    type Params = Params;
+    type Shape = S;
+
+    fn carve(arena: &mut Arena) -> Self {
+        Self {
+            surveyor: arena.overlay(Surveyor::carve),
+            splitter: arena.overlay(Splitter::carve),
+            finisher: arena.overlay(Finisher::carve),
+        }
+    }
+
+    fn run(self, block: Block<S>, params: &Params) {
+        let work = &params.work;
+        let mut grid = GridBarrier::new(work.barrier_arrivals());
+        let mut round = if params.one_split { 0 } else { 1 };
+        loop {
+            if round > 0 {
+                if work.length(round - 1, List::Strays).load(0u32) == 0 {
+                    return;
+                }
+                self.finisher.bring_home(block, params, round - 1);
+                if work.length(round - 1, List::Leftovers).load(0u32) == 0 {
+                    return;
+                }
+                grid.sync(block);
+            }
+            self.survey(block, params, round);
+            grid.sync(block);
+            if work.length(round, List::Buckets).load(0u32) == 0 || params.is_done() {
+                return;
+            }
+            self.split(block, params, round);
+            grid.sync(block);
+            self.finisher.finish(block, params, round);
+            grid.sync(block);
+            round += 1;
+        }
+    }
+}
+
+impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
+    /// Round 0 has one segment, the input. Later ones have the leftovers of the round before.
+    fn survey(&self, block: Block<S>, params: &Params, round: u32) {
+        let (work, surveyor) = (&params.work, self.surveyor);
+        if round == 0 && (block.index() > 0 || block.count() == 1) {
+            check_order::<K, S>(block, params, block.index().max(1) - 1, block.count().max(2) - 1);
+        }
+        let segments =
+            if round == 0 { 1 } else { work.length(round - 1, List::Leftovers).load(0u32) };
+        for number in block.jobs(segments) {
+            let whole = Leftover { start: 0, len: params.len(), first_stray: 0 };
+            let leftover = if round == 0 { whole } else { work.leftovers.load(number) };
+            let Leftover { start, len, .. } = leftover;
+            let ways = params
+                .limits
+                .to_finish(len, if round == 0 { params.limits.top_ways } else { SURE_WAYS });
+            let bounds = (round > 0).then(|| self.exact_bounds(block, params, leftover));
+
+            let segment = match bounds {
+                Some(Bounds { min, max }) if min == max => Segment::default(),
+                // Dividing the true range makes progress whatever the sample would have said.
+                Some(bounds) if round.is_multiple_of(2) => dividing(bounds, ways.uneven),
+                _ => {
+                    let keys = if round == 0 { params.data.from.keys } else { params.home.keys };
+                    let size = Surveyor::<K, S>::sample_size(len, ways);
+                    let index = |i| start + sample::position(i, size, len);
+                    surveyor.choose(
+                        block,
+                        size,
+                        surveyor.fetch(block, params, keys, size, index),
+                        ways,
+                    )
+                }
+            };
+            surveyor.publish_last(
+                block,
+                params,
+                Job { round, number, start, len, tile: S::TILE },
+                segment,
+            );
+            block.sync();
+        }
+    }
+
+    fn exact_bounds(&self, block: Block<S>, params: &Params, leftover: Leftover) -> Bounds<K> {
+        let strays = params.work.stray_bounds.cast().skip(leftover.first_stray);
+        let mut mine = Bounds::default();
+        block
+            .cover(leftover.len.div_ceil(S::TILE))
+            .for_each(|stray| mine.include(strays.load(stray)));
+        let bounds = self.surveyor.reducer.bounds(block, mine);
+        block.sync();
+        bounds
+    }
+
+    /// Round 0 splits the tiles of the input. Later ones split the strays, now at home.
+    fn split(&self, block: Block<S>, params: &Params, round: u32) {
+        let (work, len) = (&params.work, params.len());
+        let (from, tiles) = match round {
+            0 => (params.data.from, len.div_ceil(S::TILE)),
+            _ => (params.home, work.length(round - 1, List::Strays).load(0u32)),
+        };
+        for number in block.jobs(tiles) {
+            let (mut start, mut end, mut segment) = (number * S::TILE, len, 0);
+            if round > 0 {
+                let piece = work.strays.load(number);
+                (start, end, segment) =
+                    (piece.target, piece.target + u32::from(piece.len), piece.segment);
+            }
+            if segment == NO_SEGMENT {
+                continue;
+            }
+            let segment = &work.last.segments.load(segment);
+            if segment.ways > 0 {
+                let tile = Tile::starting_at(block, start.into(), end.into());
+                let keys = self.splitter.stage.load(tile, from, start.into());
+                let to = Target {
+                    level: work.last,
+                    segment,
+                    columns: params.spare,
+                    start,
+                    starts: Global::NULL,
+                };
+                self.splitter.split(tile, keys, &params.data.order, to);
+                block.sync();
+            }
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! Chooses a segment's map from a sample of its keys.
+//!
+//! If the sample is spread evenly over its range, the map divides that range: a multiplication for
+//! each key. Otherwise it cuts at the sample's quantiles, and keys search for their bucket. Either
+//! map is monotone, so a misleading sample costs time and never correctness.
+
+use core::marker::PhantomData;
+
+use super::workspace::{Column, Level, List, Segment, Ways};
+use super::{Params, sample};
+use crate::collective::{Bounds, MAX_WAYS, Reducer};
+use crate::linear::Linear;
+use crate::shape::Shape;
+use crate::simt::{Arena, Block, Global, Shared, strided};
+use crate::word::Word;
+
+/// Loads that a thread has in flight while it samples or checks the order.
+const BATCH: usize = 8;
+
+#[derive(Clone, Copy)]
+pub struct Surveyor<K, S> {
+    /// The sampled ordinals.
+    pub samples: Shared<K>,
+    pub reducer: Reducer<S>,
+    /// The sample's histogram, and then the cuts.
+    cuts: Shared<K>,
+    mailbox: Shared<u32>,
+    shape: PhantomData<S>,
+}
+
+impl<K: Word, S: Shape> Surveyor<K, S> {
+    const ROOM: u32 = 1 << S::TILE.ilog2();
+
+    pub fn carve(arena: &mut Arena) -> Self {
+        const { assert!(K::BITS >= 32, "the arrays also hold counts and positions") };
+        Self {
+            samples: arena.take(Self::ROOM),
+            reducer: Reducer::carve(arena),
+            cuts: arena.take(MAX_WAYS),
+            mailbox: arena.take(2),
+            shape: PhantomData,
+        }
+    }
+
+    pub fn sample_size(len: u32, ways: Ways) -> u32 {
+        sample::size(len, ways.uneven, Self::ROOM)
+    }
+
+    /// Fetches sample `i` from `keys[index(i)]`, for each `i` below `size`, and returns their bounds.
+    pub fn fetch(
+        self,
+        block: Block<S>,
+        params: &Params,
+        keys: Global,
+        size: u32,
+        index: impl Fn(u32) -> u32,
+    ) -> Bounds<K> {
+        let mut bounds = Bounds::default();
+        for first in strided(block.thread(), size, S::THREADS * BATCH as u32) {
+            let mine: [_; BATCH] = core::array::from_fn(|j| first + j as u32 * S::THREADS);
+            let fetched = mine.map(|i| (i < size).then(|| keys.cast::<K>().load(index(i))));
+            for j in 0..BATCH {
+                if let Some(ordinal) = fetched[j].map(|key| params.data.order.ordinal(key)) {
+                    self.samples.store(mine[j], ordinal);
+                    bounds.include(Bounds::of(ordinal));
+                }
+            }
+        }
+        self.reducer.bounds(block, bounds)
+    }
+
+    /// A segment with a map that suits the `size` samples. Its cuts, if any, are in shared memory.
+    pub fn choose(self, block: Block<S>, size: u32, sampled: Bounds<K>, ways: Ways) -> Segment {
+        // The sample misses about one share of the keys at each end, and seldom four.
+        let margin = (sampled.max - sampled.min) >> size.ilog2().saturating_sub(2);
+        let bounds = Bounds {
+            min: sampled.min - margin.min(sampled.min),
+            max: sampled.max + margin.min(K::MAX - sampled.max),
+        };
+        let even = dividing(bounds, ways.even);
+        if ways.most == 1 || self.is_even(block, size, &even) {
+            return even;
+        }
+        if sampled.min < sampled.max {
+            self.sort_samples(block, size);
+        }
+        Segment { ways: self.cut(block, size, ways) + 1, searches: 1, ..Segment::default() }
+    }
+
+    /// Whether chance can explain how the samples differ among the buckets of a linear map.
+    fn is_even(
+        self,
+        block: Block<S>,
+        size: u32,
+        &Segment { ways, linear, bounds, .. }: &Segment,
+    ) -> bool {
+        let counts = self.cuts.cast::<u32>();
+        block.cover(ways).for_each(|bucket| counts.store(bucket, 0));
+        block.sync();
+        for i in block.cover(size) {
+            counts.counter(linear.way(self.samples.load(i) - K::truncate(bounds.min))).increment();
+        }
+
+        // One scan sums the counts, in the low half, and their squares, in the high half.
+        let (mut done, mut drifts) = (0u64, false);
+        for first in strided(0, ways, S::THREADS) {
+            block.sync();
+            let bucket = first + block.thread();
+            let count = u64::from(if bucket < ways { counts.load(bucket) } else { 0 });
+            let sums = self.reducer.scan(block, (count * count) << 32 | count);
+            // Kolmogorov and Smirnov's test, which sees slopes.
+            let drift = u64::from(((done + sums.before) as u32 * ways).abs_diff(bucket * size));
+            drifts |= bucket < ways && drift * drift > u64::from(4 * size) * u64::from(ways * ways);
+            done += sums.total;
+        }
+        // Pearson's test, which sees lumps. The bound is five standard deviations or more.
+        let (ways, size) = (u64::from(ways), u64::from(size));
+        let lumpy = (done >> 32) * ways > size * (size + ways + ways / 4 + 50);
+        !block.any(drifts || lumpy)
+    }
+
+    /// A bitonic network: slower than the block sort, but a tiny fraction of its code.
+    fn sort_samples(self, block: Block<S>, size: u32) {
+        for stage in strided(0, size.ilog2(), 1) {
+            for step in strided(0, stage + 1, 1) {
+                let gap = 1 << (stage - step);
+                let across = if step == 0 { 2 * gap - 1 } else { gap };
+                for pair in block.cover(size / 2) {
+                    let low = 2 * pair - (pair & (gap - 1));
+                    let (a, b) = (self.samples.load(low), self.samples.load(low ^ across));
+                    if a > b {
+                        self.samples.store(low, b);
+                        self.samples.store(low ^ across, a);
+                    }
+                }
+                block.sync();
+            }
+        }
+    }
+
+    /// Cuts the sorted samples at their quantiles, and returns the number of cuts. A key that
+    /// fills a good part of a bucket gets a second cut just below it, and so a bucket of its own.
+    fn cut(self, block: Block<S>, size: u32, Ways { uneven: ways, most, .. }: Ways) -> u32 {
+        let rank = |quantile| quantile * size / ways;
+        let reach = (size / ways / 4).max(1);
+        // The cuts at quantiles are counted in the low half, and the second cuts in the high half.
+        let cuts = |tally: u32| (tally & 0xffff) + (tally >> 16).min(most - ways);
+        let mut done = 0;
+        for first in strided(1, ways, S::THREADS) {
+            let quantile = first + block.thread();
+            let (mut ordinal, mut mine) = (K::ZERO, 0);
+            if quantile < ways {
+                let at = rank(quantile);
+                ordinal = self.samples.load(at);
+                let previous = (quantile > 1).then(|| self.samples.load(rank(quantile - 1)));
+                let heavy = self.samples.load(at.saturating_sub(reach)) == ordinal
+                    || self.samples.load((at + reach).min(size - 1)) == ordinal;
+                if previous != Some(ordinal) {
+                    let least = previous.map_or(K::ZERO, |previous| previous + K::ONE);
+                    mine = 1 | u32::from(heavy && least < ordinal) << 16;
+                }
+            }
+            let sums = self.reducer.scan(block, mine);
+            let (from, to) = (cuts(done + sums.before), cuts(done + sums.before + mine));
+            if to > from + 1 {
+                self.cuts.store(from, ordinal - K::ONE);
+            }
+            if to > from {
+                self.cuts.store(to - 1, ordinal);
+            }
+            done += sums.total;
+            block.sync();
+        }
+        cuts(done)
+    }
+
+    /// Stores `segment` as number `number` of `level`, with its cuts.
+    pub fn publish(self, block: Block<S>, level: Level, number: u32, segment: Segment) {
+        if block.thread() == 0 {
+            level.segments.store(number, segment);
+        }
+        if segment.searches != 0 {
+            for cut in block.cover(segment.ways - 1) {
+                level.cuts.cast().store(segment.first_bucket + cut, self.cuts.load(cut));
+            }
+        }
+    }
+
+    /// Publishes a segment of `len` keys, to be split in tiles of `tile`, and lists its buckets.
+    pub fn publish_last(self, block: Block<S>, params: &Params, job: Job, mut segment: Segment) {
+        let (work, rows) = (&params.work, job.len.div_ceil(job.tile));
+        for which in block.cover(2) {
+            let (list, room) = if which == 0 { (List::Buckets, 1) } else { (List::Table, rows) };
+            self.mailbox.store(which, work.length(job.round, list).fetch_add(room * segment.ways));
+        }
+        block.sync();
+        (segment.start, segment.first_bucket, segment.table) =
+            (job.start, self.mailbox.load(0), self.mailbox.load(1));
+        self.publish(block, work.last, job.number, segment);
+        for bucket in block.cover(segment.ways) {
+            work.buckets
+                .store(segment.first_bucket + bucket, Column::of(&segment, bucket, rows, job.tile));
+        }
+    }
+}
+
+/// A segment that is waiting for its map.
+#[derive(Clone, Copy)]
+pub struct Job {
+    pub round: u32,
+    pub number: u32,
+    pub start: u32,
+    pub len: u32,
+    /// The tile of the kernel that will split it.
+    pub tile: u32,
+}
+
+/// A segment whose map divides `bounds` evenly.
+pub fn dividing<K: Word>(Bounds { min, max }: Bounds<K>, ways: u32) -> Segment {
+    let bounds = Bounds { min: min.into(), max: max.into() };
+    Segment { ways, linear: Linear::new(max - min, ways), bounds, ..Segment::default() }
+}
+
+/// Looks for neighbours out of order in share `share` of `shares` of the input, until any block
+/// has found some. Unsorted input costs a tile for each block.
+pub fn check_order<K: Word, S: Shape>(block: Block<S>, params: &Params, share: u32, shares: u32) {
+    let (keys, order) = (params.data.from.keys.cast::<K>(), &params.data.order);
+    let (last, tile) = (params.len().saturating_sub(1), S::THREADS * BATCH as u32);
+    for start in strided(share * tile, last, shares * tile) {
+        let pairs: [_; BATCH] = core::array::from_fn(|j| {
+            let left = keys.skip((start + j as u32 * S::THREADS + block.thread()).min(last - 1));
+            (left.load(0u32), left.load(1u32))
+        });
+        let mut found = block.thread() == 0 && params.work.disorder().load_relaxed() != 0;
+        for (left, right) in pairs {
+            found |= order.ordinal(left) > order.ordinal(right);
+        }
+        if block.any(found) {
+            if block.thread() == 0 {
+                params.work.disorder().store_relaxed(1);
+            }
+            return;
+        }
+    }
+}

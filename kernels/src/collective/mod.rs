@@ -1,0 +1,17 @@
+//! What the threads of a block do together. Every sort is built from these.
+//!
+//! All threads of the block must make each call, unless its description says otherwise.
+
+mod grid_barrier;
+mod look_back;
+mod rank;
+mod scan;
+mod stage;
+mod tile;
+
+pub use grid_barrier::GridBarrier;
+pub use look_back::LookBack;
+pub use rank::{MAX_WAYS, Ranking, restore_order};
+pub use scan::{Bounds, Reducer, Sums};
+pub use stage::{Stage, Tag};
+pub use tile::Tile;

@@ -1,0 +1,166 @@
+//! Ranking: finding each key's slot in its tile, once the tile is ordered by digit.
+//!
+//! A key gets its slot from one shared atomic on its digit's counter. For a stable ranking each
+//! warp has counters of its own, and takes its rows in order. That leaves the lanes of one row:
+//! GPUs serve them in lane order, but PTX does not promise it. So whoever needs stability checks
+//! the staged tile with [`restore_order`].
+
+use core::ops::Range;
+
+use super::{Reducer, Sums, Tile};
+use crate::shape::Shape;
+use crate::simt::{Counter, Plain, Shared, strided, warp};
+
+/// The most values that a digit can have.
+pub const MAX_WAYS: u32 = 512;
+
+/// From this many lanes of a row on one counter, votes are cheaper than their taking turns.
+const CLUMP: u32 = 8;
+
+/// One ranking of a tile.
+#[derive(Clone, Copy)]
+pub struct Ranking<S> {
+    /// The tile.
+    pub tile: Tile<S>,
+    /// Every digit is below this.
+    pub ways: u32,
+    /// Whether items with equal digits should keep their order.
+    pub stable: bool,
+    /// As many as [`Ranking::room`] says.
+    pub counters: Shared<u32>,
+    /// Room for the scan.
+    pub reducer: Reducer<S>,
+}
+
+impl<S: Shape> Ranking<S> {
+    /// The counters that a ranking needs: `ways` for each set, and a spare one for each lane.
+    pub fn room(ways: u32, stable: bool) -> u32 {
+        (if stable { S::WARPS } else { 1 }) * ways + 32
+    }
+
+    /// Turns each item's digit into its slot. Unused items get their own position. One thread is
+    /// told each digit's slots, by `on_run`.
+    ///
+    /// Starts and ends with a barrier, so the counters may share memory with anything.
+    pub fn slots(
+        self,
+        digits: S::Items<u32>,
+        on_run: impl FnMut(u32, Range<u32>),
+    ) -> S::Items<u32> {
+        let (tile, block) = (self.tile, self.tile.block);
+        let set = if self.stable { block.warp() } else { 0 };
+        let own = self.counters.skip(set * self.ways);
+        let digits = tile.pad(digits, |_| (self.sets() - set) * self.ways + warp::lane());
+        let mine = S::items(|i| own.counter(digits[i]));
+        block.sync();
+        for counter in block.cover(self.sets() * self.ways) {
+            self.counters.store(counter, 0);
+        }
+        block.sync();
+        tile.rows(|i| mine[i].increment());
+        block.sync();
+        self.turn_counts_into_starts(on_run);
+
+        let slots =
+            if tile.warp_is_busy() { self.place(mine) } else { S::items(|i| mine[i].address()) };
+        block.sync();
+        tile.pad(slots, |position| position)
+    }
+
+    /// Takes a slot for each item from its counter.
+    fn place(self, counters: S::Items<Counter>) -> S::Items<u32> {
+        let common = counters[0].of_first_lane();
+        if warp::ballot(counters[0] == common).count_ones() >= CLUMP {
+            return self.place_clump(counters, common);
+        }
+        S::items(|i| {
+            self.start_row();
+            counters[i].fetch_add(1)
+        })
+    }
+
+    fn start_row(self) {
+        if self.stable {
+            warp::sync();
+        }
+    }
+
+    fn sets(self) -> u32 {
+        if self.stable { S::WARPS } else { 1 }
+    }
+
+    fn turn_counts_into_starts(self, mut on_run: impl FnMut(u32, Range<u32>)) {
+        let block = self.tile.block;
+        let mut done = 0;
+        for first in strided(0, self.ways, S::THREADS) {
+            let digit = first + block.thread();
+            let counter = |set| set * self.ways + digit;
+            let mut count = 0;
+            if digit < self.ways {
+                count = (0..self.sets()).map(|set| self.counters.load(counter(set))).sum();
+            }
+            let sums = self.reducer.scan(block, count);
+            if digit < self.ways {
+                let mut start = done + sums.before;
+                on_run(digit, start..start + count);
+                for set in 0..self.sets() {
+                    let count = self.counters.load(counter(set));
+                    self.counters.store(counter(set), start);
+                    start += count;
+                }
+            }
+            done += sums.total;
+            block.sync();
+        }
+    }
+
+    /// Places a warp's items when many have one counter, as in ordered or repetitive input. Those
+    /// share a single atomic.
+    fn place_clump(self, counters: S::Items<Counter>, common: Counter) -> S::Items<u32> {
+        let mine: u32 = (0..S::ITEMS).map(|i| u32::from(counters[i] == common)).sum();
+        let total = Sums::of_warp(mine, 32).total;
+        let first = if warp::lane() == 0 { common.fetch_add(total) } else { 0 };
+        // A fresh copy makes the compiler compare again, and not keep a flag for each item.
+        let (mut next, common) = (warp::shuffle(first, 0), common.of_first_lane());
+        S::items(|i| {
+            self.start_row();
+            let row = warp::ballot(counters[i] == common);
+            let slot = next + (row & warp::lower_lanes()).count_ones();
+            next += row.count_ones();
+            if counters[i] == common { slot } else { counters[i].fetch_add(1) }
+        })
+    }
+}
+
+/// Makes sure that `staged` ascends by `rank`, after a stable [`Ranking`] put it in order. Starts
+/// and ends with a barrier.
+///
+/// Only lanes of one row can be out of order, so the repair takes at most 16 rounds of exchanges
+/// between neighbours.
+pub fn restore_order<S: Shape, T: Plain, R: Ord>(
+    tile: Tile<S>,
+    staged: Shared<T>,
+    rank: impl Fn(T) -> R,
+) {
+    let block = tile.block;
+    let pairs = tile.shortened(1);
+    block.sync();
+    let mut disorder = false;
+    pairs.each(|i| {
+        disorder |= rank(staged.load(tile.position(i))) > rank(staged.load(tile.position(i) + 1))
+    });
+    while block.any(disorder) {
+        disorder = false;
+        for parity in 0..2 {
+            for at in strided(2 * block.thread() + parity, pairs.len, 2 * S::THREADS) {
+                let (left, right) = (staged.load(at), staged.load(at + 1));
+                if rank(left) > rank(right) {
+                    staged.store(at, right);
+                    staged.store(at + 1, left);
+                    disorder = true;
+                }
+            }
+            block.sync();
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! A tile's keys and values in shared memory, between their load and their store.
+//!
+//! Only one thing is ever reordered there. Bare keys may move themselves. Otherwise keys and values
+//! stay *parked* in input order, and 32-bit words that name their positions move in their place.
+
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use super::{Ranking, Reducer, Tile, restore_order};
+use crate::data::Columns;
+use crate::shape::Shape;
+use crate::simt::{Arena, Plain, Shared};
+use crate::word::{Payload, Word};
+
+/// A word that stands for a parked key: its digit above its position. Tags ascend exactly when the
+/// tile is stably ordered by digit.
+pub struct Tag;
+
+impl Tag {
+    /// The tag of the key at `position`.
+    pub fn of(digit: u32, position: u32) -> u32 {
+        digit << 16 | position
+    }
+
+    /// A tag's digit.
+    pub fn digit(tag: u32) -> u32 {
+        tag >> 16
+    }
+
+    /// A tag's position.
+    pub fn position(tag: u32) -> u32 {
+        tag & 0xffff
+    }
+}
+
+/// The shared memory of one tile.
+#[derive(Clone, Copy)]
+pub struct Stage<K, V, S> {
+    /// The words that move. Until they are staged, this is room for counters and tables.
+    pub words: Shared<u32>,
+    /// The keys. Unless they are parked, this is the same memory as `words`.
+    pub keys: Shared<K>,
+    /// The parked values.
+    pub values: Shared<V>,
+    /// Room for scans.
+    pub reducer: Reducer<S>,
+    /// Whether [`load`](Self::load) parks the keys.
+    pub parks: bool,
+    shape: PhantomData<S>,
+}
+
+impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
+    /// Takes the memory, with room in `words` for at least `counters`.
+    pub fn carve(arena: &mut Arena, parks: bool, counters: u32) -> Self {
+        let reducer = Reducer::carve(arena);
+        let key_words = if parks { 0 } else { S::TILE * K::BITS.div_ceil(32) };
+        let words = arena.take::<u32>(S::TILE.max(counters).max(key_words));
+        let keys = if parks { arena.take(S::TILE) } else { words.cast() };
+        Self { words, keys, values: arena.take(S::TILE), reducer, parks, shape: PhantomData }
+    }
+
+    /// Reads the tile that starts at `start`, parks it if this stage parks, and returns the keys.
+    /// Unused items are copies of others. No barrier.
+    pub fn load(self, tile: Tile<S>, from: Columns, start: u64) -> S::Items<K> {
+        let keys = tile.read(from.keys.cast(), start);
+        if V::STABLE && from.values.is_null() {
+            self.park(tile, self.values, S::items(|i| V::from_index(tile.index(start, i))));
+        } else if V::STABLE {
+            self.park(tile, self.values, tile.read(from.values.cast(), start));
+        }
+        self.park_keys(tile, keys)
+    }
+
+    /// Like [`load`](Self::load), for the elements at `indices`.
+    pub fn gather(self, tile: Tile<S>, from: Columns, indices: S::Items<u32>) -> S::Items<K> {
+        let keys = tile.map(|i| from.keys.cast().load(indices[i]));
+        if V::STABLE && !from.values.is_null() {
+            self.park(tile, self.values, tile.map(|i| from.values.cast().load(indices[i])));
+        }
+        self.park_keys(tile, keys)
+    }
+
+    fn park_keys(self, tile: Tile<S>, keys: S::Items<K>) -> S::Items<K> {
+        if self.parks {
+            self.park(tile, self.keys, keys);
+        }
+        keys
+    }
+
+    /// Puts each item at its position in `column`.
+    pub fn park<T: Plain>(self, tile: Tile<S>, column: Shared<T>, items: S::Items<T>) {
+        tile.rows(|i| column.store(tile.position(i), items[i]));
+    }
+
+    /// A ranking that keeps its counters in `words`.
+    pub fn ranking(self, tile: Tile<S>, ways: u32, stable: bool) -> Ranking<S> {
+        Ranking { tile, ways, stable, counters: self.words, reducer: self.reducer }
+    }
+
+    /// Stages the [`Tag`]s of parked keys in stable order of their digits. See [`Ranking::slots`].
+    pub fn order_tags(
+        self,
+        tile: Tile<S>,
+        ways: u32,
+        digits: S::Items<u32>,
+        on_run: impl FnMut(u32, Range<u32>),
+    ) {
+        let slots = self.ranking(tile, ways, true).slots(digits, on_run);
+        tile.rows(|i| self.words.store(slots[i], Tag::of(digits[i], tile.position(i))));
+        restore_order(tile, self.words, |tag| tag);
+    }
+
+    /// Writes the parked elements to `to`, from `start` on. Slot `s` takes the one at
+    /// `position(s)`. No barrier.
+    pub fn store(self, tile: Tile<S>, to: Columns, start: u64, position: impl Fn(u32) -> u32) {
+        if !to.keys.is_null() {
+            tile.write(to.keys.cast().skip(start), |slot| self.keys.load(position(slot)));
+        }
+        if V::STABLE && !to.values.is_null() {
+            tile.write(to.values.cast().skip(start), |slot| self.values.load(position(slot)));
+        }
+    }
+
+    /// Writes the parked elements to `to`, in the order of their staged [`Tag`]s. The one in slot
+    /// `s` goes to `offsets[its digit] + s`, wrapping. No barrier.
+    pub fn scatter(self, tile: Tile<S>, to: Columns, offsets: Shared<u64>) {
+        let tags = tile.map(|i| self.words.load(tile.position(i)));
+        let target = |i| offsets.load(Tag::digit(tags[i])).wrapping_add(tile.position(i).into());
+        if !to.keys.is_null() {
+            tile.each(|i| to.keys.cast().store(target(i), self.keys.load(Tag::position(tags[i]))));
+        }
+        if !to.values.is_null() {
+            tile.each(|i| {
+                to.values.cast().store(target(i), self.values.load(Tag::position(tags[i])))
+            });
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Kernels as the host sees them.
+
+use std::any::type_name;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use crate::kernel::Kernel;
+use crate::shape::Shape;
+use crate::simt::Arena;
+
+/// A kernel that takes parameters of type `P`.
+pub struct Entry<P>(Info, PhantomData<fn(P)>);
+
+/// What it takes to compile, load and launch one kernel.
+#[derive(Clone, Copy)]
+pub struct Info {
+    /// The path of its [`Kernel`] type.
+    pub path: fn() -> &'static str,
+    /// The size of its parameters.
+    pub params_bytes: usize,
+    /// Threads in a block.
+    pub threads: u32,
+    /// Keys that a block holds at once.
+    pub tile: u32,
+    /// The most registers that a thread may use.
+    pub registers: u32,
+    /// The shared memory that a block needs.
+    pub shared_bytes: fn() -> u32,
+    /// Runs one thread on the emulator. The argument must point to the parameters.
+    #[cfg(feature = "emulator")]
+    pub emulate: unsafe fn(*const u8),
+}
+
+impl<P: Copy> Entry<P> {
+    /// Describes kernel `K`.
+    pub const fn of<K: Kernel<Params = P>>() -> Self {
+        let info = Info {
+            path: type_name::<K>,
+            params_bytes: size_of::<P>(),
+            threads: K::Shape::THREADS,
+            tile: K::Shape::TILE,
+            registers: K::Shape::REGISTERS,
+            shared_bytes: || {
+                let mut arena = Arena::default();
+                K::carve(&mut arena);
+                arena.bytes()
+            },
+            #[cfg(feature = "emulator")]
+            // SAFETY: the caller passes a `P`.
+            emulate: |params| crate::kernel::start::<K>(&unsafe { params.cast::<P>().read_unaligned() }),
+        };
+        Self(info, PhantomData)
+    }
+}
+
+impl<P> Deref for Entry<P> {
+    type Target = Info;
+
+    fn deref(&self) -> &Info {
+        &self.0
+    }
+}
+
+impl Info {
+    /// The name of the kernel's PTX module, such as `eight_bit-pass-u32-bare-16-20-64`.
+    pub fn module(&self) -> String {
+        let parts = (self.path)().split(|c: char| !c.is_alphanumeric() && c != '_');
+        let noise = ["", "gpusort_kernels", "word", "shape", "Dims"];
+        let mut parts: Vec<_> =
+            parts.filter(|part| !noise.contains(part)).map(str::to_lowercase).collect();
+        parts.dedup();
+        parts.join("-")
+    }
+}

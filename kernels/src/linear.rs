@@ -1,0 +1,66 @@
+//! Even division of a range of ordinals.
+
+use crate::word::Word;
+
+/// A monotone map from `0..=max` onto `0..ways`, in steps as even as they can be.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Linear {
+    /// Brings offsets down to [`PRECISION`] bits.
+    shift: u32,
+    /// Ways for each such offset, as a fraction of 2^32.
+    scale: u32,
+}
+
+/// Enough bits to fill 2^15 ways evenly, and few enough that `scale` stays precise for two.
+const PRECISION: u32 = 23;
+
+impl Linear {
+    /// Divides `0..=max` in `ways`.
+    pub fn new<K: Word>(max: K, ways: u32) -> Self {
+        // Just under 2^32, by more than the two roundings below can add.
+        const ONE: f32 = 4_294_963_200.0;
+        let shift = max.significant_bits().saturating_sub(PRECISION);
+        let steps = (max >> shift).low_u32() + 2;
+        Self { shift, scale: (ways as f32 / steps as f32 * ONE) as u32 }
+    }
+
+    /// The way that `offset` goes.
+    pub fn way<K: Word>(self, offset: K) -> u32 {
+        let (step, scale) = (u64::from((offset >> self.shift).low_u32()), u64::from(self.scale));
+        ((step * scale + scale) >> 32) as u32
+    }
+
+    /// Whether each offset has a way to itself.
+    pub fn is_exact(self) -> bool {
+        self.scale == u32::MAX
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stays_below_the_ways_and_uses_them() {
+        for ways in [1, 2, 3, 97, 512, 17_408, 32_768] {
+            for max in (0..128).flat_map(|bit| [(1u128 << bit) - 1, 1 << bit, 3 << bit >> 1]) {
+                let linear = Linear::new(max, ways);
+                assert!(linear.way(max) < ways, "{max} in {ways}");
+                assert!(
+                    max < 1 << 20 || linear.way(max) >= ways - 1 - ways / 100,
+                    "{max} in {ways}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn exact_maps_are_the_identity() {
+        for max in 0..600u32 {
+            let linear = Linear::new(max, 512);
+            assert_eq!(linear.is_exact(), max < 510);
+            assert!(!linear.is_exact() || (0..=max).all(|offset| linear.way(offset) == offset));
+        }
+    }
+}

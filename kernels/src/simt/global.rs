@@ -1,0 +1,130 @@
+//! The device's global memory.
+
+use core::marker::PhantomData;
+
+use super::plain::{Place, Plain};
+
+/// The address of an array in global memory. Parameters use `Global<()>` where the element type
+/// differs among the kernels that share them.
+#[derive(Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Global<T = ()> {
+    address: u64,
+    element: PhantomData<T>,
+}
+
+impl<T> Clone for Global<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Global<T> {}
+
+impl<T> Global<T> {
+    /// No array.
+    pub const NULL: Self = Self::at(0);
+
+    /// The array at a device address.
+    pub const fn at(address: u64) -> Self {
+        Self { address, element: PhantomData }
+    }
+
+    /// The device address.
+    pub fn address(self) -> u64 {
+        self.address
+    }
+
+    /// Whether this is [`NULL`](Self::NULL).
+    pub fn is_null(self) -> bool {
+        self.address == 0
+    }
+
+    /// The same address, with another element type.
+    pub fn cast<U>(self) -> Global<U> {
+        Global::at(self.address)
+    }
+
+    /// The array without its first `count` elements.
+    pub fn skip(self, count: impl Into<u64>) -> Self {
+        Self::at(self.address + count.into() * size_of::<T>() as u64)
+    }
+}
+
+impl<T: Plain> Global<T> {
+    /// Reads an element.
+    pub fn load(self, index: impl Into<u64>) -> T {
+        Place::Global(self.skip(index).address).load()
+    }
+
+    /// Writes an element.
+    pub fn store(self, index: impl Into<u64>, value: T) {
+        Place::Global(self.skip(index).address).store(value);
+    }
+}
+
+/// Accesses to the first element that may race with those of other blocks.
+macro_rules! atomics {
+    ($($int:ident: $class:ident),*) => {$(
+        impl Global<$int> {
+            /// Adds atomically, and returns what the element held.
+            pub fn fetch_add(self, amount: $int) -> $int {
+                on_target! {
+                    gpu => ptx!($class = concat!("atom.global.add.", stringify!($int), " {}, [{}], {};"),
+                        in(reg64) self.address, in($class) amount),
+                    emulator => {
+                        thread::interleave();
+                        let add = |n: &mut $int| core::mem::replace(n, n.wrapping_add(amount));
+                        thread::global(self.address, Access::Atomic, add)
+                    },
+                }
+            }
+
+            /// Reads a whole value that another block stored. It orders no other access.
+            pub fn load_relaxed(self) -> $int {
+                on_target! {
+                    gpu => ptx!($class = concat!("ld.relaxed.gpu.global.", stringify!($int), " {}, [{}];"),
+                        in(reg64) self.address),
+                    emulator => self.load(0u32),
+                }
+            }
+
+            /// Stores a value for other blocks to read. It orders no other access.
+            pub fn store_relaxed(self, value: $int) {
+                on_target! {
+                    gpu => ptx!(concat!("st.relaxed.gpu.global.", stringify!($int), " [{}], {};"),
+                        in(reg64) self.address, in($class) value),
+                    emulator => {
+                        thread::interleave();
+                        self.store(0u32, value)
+                    },
+                }
+            }
+        }
+    )*};
+}
+atomics!(u32: reg32, u64: reg64);
+
+impl Global<u32> {
+    /// Adds one atomically, after all accesses that precede this thread's.
+    pub fn increment_release(self) {
+        on_target! {
+            gpu => ptx!("red.release.gpu.global.add.u32 [{}], 1;", in(reg64) self.address),
+            emulator => _ = self.fetch_add(1),
+        }
+    }
+
+    /// Reads the element, and sees all that preceded the releases that made its value.
+    pub fn load_acquire(self) -> u32 {
+        on_target! {
+            gpu => ptx!(reg32 = "ld.acquire.gpu.global.u32 {}, [{}];", in(reg64) self.address),
+            emulator => self.load_relaxed(),
+        }
+    }
+}
+
+/// Marks one fruitless turn of a loop that waits for another block's write.
+pub fn poll() {
+    #[cfg(feature = "emulator")]
+    gpusort_emulator::thread::poll();
+}

@@ -1,0 +1,50 @@
+//! Threads, warps and memory: the only module that knows whether it runs on a GPU.
+//!
+//! Each primitive states its PTX and its meaning on the emulator side by side.
+
+#![cfg_attr(not(any(target_arch = "nvptx64", feature = "emulator")), allow(unused))]
+
+/// Evaluates the arm for the target at hand. A host without the emulator needs only this crate's
+/// types and tables, and has no way to start a kernel.
+macro_rules! on_target {
+    (gpu => $gpu:expr, emulator => $emulator:expr $(,)?) => {{
+        #[cfg(target_arch = "nvptx64")]
+        // SAFETY: each instruction touches only its operands and the memory that they address,
+        // which the launch vouches for.
+        return unsafe { $gpu };
+        #[cfg(all(not(target_arch = "nvptx64"), feature = "emulator"))]
+        {
+            #[allow(unused_imports)]
+            use gpusort_emulator::{Access, thread};
+            $emulator
+        }
+        #[cfg(all(not(target_arch = "nvptx64"), not(feature = "emulator")))]
+        unreachable!("kernels run on a GPU or on the emulator")
+    }};
+}
+
+/// Inline PTX, with an optional result of the given register class as its first operand.
+#[cfg(target_arch = "nvptx64")]
+macro_rules! ptx {
+    ($class:ident = $text:expr $(, $($operands:tt)*)?) => {{
+        let result;
+        core::arch::asm!($text, out($class) result, $($($operands)*,)? options(nostack));
+        result
+    }};
+    ($text:expr $(, $($operands:tt)*)?) => {
+        core::arch::asm!($text, $($($operands)*,)? options(nostack))
+    };
+}
+
+mod block;
+#[cfg(target_arch = "nvptx64")]
+mod convergent;
+mod global;
+mod plain;
+mod shared;
+pub mod warp;
+
+pub use block::{Block, opaque, strided};
+pub use global::{Global, poll};
+pub use plain::Plain;
+pub use shared::{Arena, Counter, Shared};

@@ -1,0 +1,122 @@
+//! The kernels that together make one sort, for one width of key and value.
+
+#![allow(missing_docs, reason = "each field is the kernel of that name")]
+
+use crate::adaptive::launches::{Finish, Plan, PlanParams, SplitPieces, SplitTop, Survey};
+use crate::adaptive::{self, rounds::Rounds};
+use crate::block_sort::BlockSort;
+use crate::data::Transfer;
+use crate::entry::{Entry, Info};
+use crate::shape::{Dims, Shape};
+use crate::word::{Bare, Payload, Word};
+use crate::{counting, eight_bit, two_bit};
+
+/// The bytes in a key, and in a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Widths {
+    pub key: usize,
+    pub value: usize,
+}
+
+impl Widths {
+    const fn of<K, V>() -> Self {
+        Self { key: size_of::<K>(), value: size_of::<V>() }
+    }
+}
+
+/// What all families have in common.
+pub trait Family: 'static {
+    /// The keys and values that it sorts.
+    fn widths(&self) -> Widths;
+    /// Its kernels.
+    fn kernels(&self) -> impl Iterator<Item = &Info>;
+}
+
+macro_rules! family {
+    ($name:ident { $($kernel:ident: $params:ty),* } $($extra:tt)*) => {
+        pub struct $name {
+            widths: Widths,
+            $(pub $kernel: Entry<$params>,)*
+            $($extra)*
+        }
+
+        impl Family for $name {
+            fn widths(&self) -> Widths {
+                self.widths
+            }
+
+            fn kernels(&self) -> impl Iterator<Item = &Info> {
+                [$(&*self.$kernel),*].into_iter()
+            }
+        }
+    };
+}
+
+family!(TwoBit { count: two_bit::Params, scatter: two_bit::Params });
+
+impl TwoBit {
+    pub const fn of<K: Word, V: Payload, S: Shape>() -> Self {
+        Self {
+            widths: Widths::of::<K, V>(),
+            count: Entry::of::<two_bit::Count<K, S>>(),
+            scatter: Entry::of::<two_bit::Scatter<K, V, S>>(),
+        }
+    }
+}
+
+family!(EightBit { histogram: eight_bit::HistogramParams, pass: eight_bit::PassParams });
+
+impl EightBit {
+    pub const fn of<K: Word, V: Payload, S: Shape>() -> Self {
+        Self {
+            widths: Widths::of::<K, V>(),
+            histogram: Entry::of::<eight_bit::Histogram<K, Dims<16, 8, 64>>>(),
+            pass: Entry::of::<eight_bit::Pass<K, V, S>>(),
+        }
+    }
+}
+
+family!(Counting { tally: counting::Params, fill: counting::Params } pub team: u32);
+
+impl Counting {
+    pub const fn of<K: Word, S: Shape, const COUNTERS: u32>() -> Self {
+        Self {
+            widths: Widths::of::<K, Bare>(),
+            tally: Entry::of::<counting::Tally<K, S, COUNTERS>>(),
+            fill: Entry::of::<counting::Fill<K, Dims<8, 8, 32>>>(),
+            team: counting::Tally::<K, S, COUNTERS>::TEAM,
+        }
+    }
+}
+
+family!(OneBlock { sort: Transfer });
+
+impl OneBlock {
+    pub const fn of<K: Word, V: Payload, S: Shape>() -> Self {
+        Self { widths: Widths::of::<K, V>(), sort: Entry::of::<BlockSort<K, V, S>>() }
+    }
+}
+
+family!(Adaptive {
+    survey: adaptive::Params,
+    split_top: adaptive::Params,
+    plan: PlanParams,
+    split_pieces: adaptive::Params,
+    finish: adaptive::Params,
+    rounds: adaptive::Params
+});
+
+impl Adaptive {
+    /// The tile of `Sample` is the room for samples, and that of `Bucket` a bucket's capacity.
+    pub const fn of<K: Word, V: Payload, Sample: Shape, Split: Shape, Bucket: Shape>() -> Self {
+        Self {
+            widths: Widths::of::<K, V>(),
+            survey: Entry::of::<Survey<K, Sample>>(),
+            split_top: Entry::of::<SplitTop<K, V, Split>>(),
+            plan: Entry::of::<Plan<K, Sample>>(),
+            split_pieces: Entry::of::<SplitPieces<K, V, Split>>(),
+            finish: Entry::of::<Finish<K, V, Bucket>>(),
+            rounds: Entry::of::<Rounds<K, V, Bucket>>(),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The tile shapes. `Dims<W, I, R>` is `W` warps, `I` keys to a thread, and at most `R` registers.
+
+use super::{Adaptive, Counting, EightBit, OneBlock, Tuning, TwoBit};
+use crate::collective::MAX_WAYS;
+use crate::entry::Entry;
+use crate::gather::{self, Gather};
+use crate::prefix_sum::{self, PrefixSum};
+use crate::shape::Dims;
+use crate::word::Bare;
+
+type Streaming = Dims<8, 4, 64>;
+
+/// The scan of counts.
+pub static PREFIX_SUM: Entry<prefix_sum::Params> = Entry::of::<PrefixSum<Streaming>>();
+
+/// The gathers, by the logarithm of their unit's size.
+pub static GATHER: [Entry<gather::Params>; 5] = [
+    Entry::of::<Gather<u8, Streaming>>(),
+    Entry::of::<Gather<u16, Streaming>>(),
+    Entry::of::<Gather<u32, Streaming>>(),
+    Entry::of::<Gather<u64, Streaming>>(),
+    Entry::of::<Gather<u128, Streaming>>(),
+];
+
+/// A list of families, each from a row `key, value: shapes;`.
+macro_rules! table {
+    ($family:ident: $($key:ty, $value:ty: $($shape:ty),+;)*) => {
+        &[$($family::of::<$key, $value, $($shape),+>()),*]
+    };
+}
+
+/// A family for each key and each value, all with the same shapes.
+macro_rules! every {
+    ($family:ident: $($key:ty),* ; $values:tt; $shapes:tt) => {
+        every!(@keys $family [] $values $shapes $($key),*)
+    };
+    (@keys $family:ident [$($rows:tt)*] ($($value:ty),*) $shapes:tt $key:ty $(, $rest:ty)*) => {
+        every!(@keys $family [$($rows)* $(($key, $value, $shapes))*] ($($value),*) $shapes $($rest),*)
+    };
+    (@keys $family:ident [$(($key:ty, $value:ty, ($($shape:ty),+)))*] $values:tt $shapes:tt) => {
+        table!($family: $($key, $value: $($shape),+;)*)
+    };
+}
+
+type Sample = Dims<32, 8, 64>;
+type WideSample = Dims<32, 4, 64>;
+
+/// The kernels whose PTX ships with the crate.
+pub static SHIPPED: Tuning = Tuning {
+    two_bit: every!(TwoBit: u8, u16, u32, u64, u128; (u32, u64); (Dims<8, 7, 64>)),
+    eight_bit: table! { EightBit:
+        u32, Bare: Dims<16, 20, 64>;
+        u64, Bare: Dims<16, 12, 64>;
+        u128, Bare: Dims<8, 12, 128>;
+        u8, u32: Dims<16, 12, 64>;
+        u16, u32: Dims<16, 12, 64>;
+        u32, u32: Dims<8, 18, 80>;
+        u64, u32: Dims<8, 14, 80>;
+        u128, u32: Dims<8, 9, 80>;
+        u8, u64: Dims<8, 14, 80>;
+        u16, u64: Dims<8, 14, 80>;
+        u32, u64: Dims<8, 14, 80>;
+        u64, u64: Dims<8, 11, 80>;
+        u128, u64: Dims<8, 8, 80>;
+    },
+    counting: &[
+        Counting::of::<u8, Dims<32, 2, 32>, 256>(),
+        Counting::of::<u16, Dims<32, 4, 64>, 32768>(),
+        Counting::of::<u16, Dims<32, 4, 64>, 16384>(),
+    ],
+    one_block: table! { OneBlock:
+        u8, Bare: Dims<16, 21, 128>;
+        u16, Bare: Dims<16, 21, 128>;
+        u32, Bare: Dims<32, 17, 64>;
+        u32, Bare: Dims<16, 21, 128>;
+        u64, Bare: Dims<16, 17, 128>;
+        u64, Bare: Dims<8, 17, 128>;
+        u128, Bare: Dims<8, 9, 128>;
+        u8, u32: Dims<16, 11, 128>;
+        u16, u32: Dims<16, 9, 128>;
+        u32, u32: Dims<16, 15, 128>;
+        u32, u32: Dims<8, 19, 128>;
+        u64, u32: Dims<8, 15, 128>;
+        u128, u32: Dims<8, 9, 128>;
+        u8, u64: Dims<8, 17, 128>;
+        u16, u64: Dims<8, 17, 128>;
+        u32, u64: Dims<8, 15, 128>;
+        u64, u64: Dims<8, 11, 128>;
+        u128, u64: Dims<8, 7, 128>;
+    },
+    adaptive: table! { Adaptive:
+        u32, Bare: Sample, Dims<16, 20, 64>, Dims<16, 19, 64>;
+        u64, Bare: Sample, Dims<16, 12, 64>, Dims<16, 13, 64>;
+        u64, Bare: WideSample, Dims<16, 12, 64>, Dims<8, 17, 80>;
+        u128, Bare: WideSample, Dims<8, 12, 80>, Dims<8, 15, 128>;
+        u128, Bare: Dims<16, 4, 64>, Dims<8, 12, 80>, Dims<8, 11, 128>;
+        u32, u32: Sample, Dims<16, 14, 64>, Dims<16, 15, 64>;
+        u32, u32: Sample, Dims<8, 18, 80>, Dims<8, 19, 80>;
+        u64, u32: Sample, Dims<8, 22, 128>, Dims<8, 23, 128>;
+        u64, u32: WideSample, Dims<8, 14, 80>, Dims<8, 13, 80>;
+        u128, u32: Dims<16, 4, 64>, Dims<8, 7, 80>, Dims<8, 7, 80>;
+        u32, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>;
+        u64, u64: WideSample, Dims<8, 10, 80>, Dims<8, 9, 80>;
+        u128, u64: Dims<16, 4, 64>, Dims<4, 13, 128>, Dims<4, 13, 128>;
+    },
+    max_ways: MAX_WAYS,
+};
+
+#[cfg(feature = "emulator")]
+type Tiny = Dims<2, 3, 0>;
+
+/// Tiles of 192 keys and few ways, with which a few thousand keys reach every level and fallback.
+/// These kernels run on the emulator alone.
+#[cfg(feature = "emulator")]
+pub static TINY: Tuning = Tuning {
+    two_bit: every!(TwoBit: u8, u16, u32, u64, u128; (u32, u64); (Tiny)),
+    eight_bit: every!(EightBit: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
+    one_block: every!(OneBlock: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
+    adaptive: every!(Adaptive: u32, u64, u128; (Bare, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny)),
+    max_ways: 12,
+    ..SHIPPED
+};
