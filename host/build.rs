@@ -46,8 +46,11 @@ fn modules(out: &Path) -> Result<PathBuf, Box<dyn Error>> {
         fs::remove_dir_all(&folder)?;
     }
     fs::create_dir(&folder)?;
+    let kernels = tuning::SHIPPED.kernels();
+    #[cfg(feature = "tune")]
+    let kernels = [kernels, tuning::CANDIDATES.kernels()].concat();
     let toolchain = gpusort_build::Toolchain::find()?;
-    for (name, module) in compile(&toolchain, &out.join("work"), tuning::SHIPPED.kernels())? {
+    for (name, module) in compile(&toolchain, &out.join("work"), kernels)? {
         fs::write(folder.join(format!("{name}.deflate")), module)?;
     }
     Ok(folder)

@@ -18,7 +18,10 @@ const WORKLOADS: [(&str, &str, Algorithm); 7] = [
 fn main() -> Result<()> {
     let gpu = match Gpu::new(0) {
         Ok(gpu) => gpu,
-        Err(error) => return Ok(eprintln!("nothing was measured: {error}")),
+        Err(error) => {
+            eprintln!("nothing was measured: {error}");
+            return Ok(());
+        }
     };
     let mut criterion = Criterion::default().sample_size(20).configure_from_args();
     for (workload, distribution, algorithm) in WORKLOADS {

@@ -29,6 +29,13 @@ pub struct Target {
     pub ratio: f64,
 }
 
+impl Target {
+    /// Whether `row` measures this target's cell.
+    pub fn is_for(&self, row: &Row) -> bool {
+        (&self.workload, self.n, &self.distribution) == (&row.workload, row.n, &row.distribution)
+    }
+}
+
 /// The rows of `targets.csv`.
 pub fn targets() -> Vec<Target> {
     let rows =

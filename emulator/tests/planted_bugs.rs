@@ -113,7 +113,8 @@ fn counting_on_zeroed_memory() {
 
 #[test]
 fn counting_on_an_order() {
-    let arrivals: [(u32, fn() -> Option<u32>); 3] = [
+    type Identify = fn() -> Option<u32>;
+    let arrivals: [(u32, Identify); 3] = [
         (1, || Some(thread::index()).filter(|&lane| lane < 32)),
         (1, || thread::index().is_multiple_of(32).then(|| thread::index() / 32)),
         (8, || (thread::index() == 0).then(thread::block_index)),

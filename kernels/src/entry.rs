@@ -65,10 +65,9 @@ impl Info {
     /// The name of the kernel's PTX module, such as `eight_bit-pass-u32-bare-16-20-64`.
     pub fn module(&self) -> String {
         let parts = (self.path)().split(|c: char| !c.is_alphanumeric() && c != '_');
-        let noise = ["", "gpusort_kernels", "word", "shape", "Dims"];
-        let mut parts: Vec<_> =
+        let noise = ["", "gpusort_kernels", "word", "shape", "Dims", "launches", "plan", "rounds"];
+        let parts: Vec<_> =
             parts.filter(|part| !noise.contains(part)).map(str::to_lowercase).collect();
-        parts.dedup();
         parts.join("-")
     }
 }

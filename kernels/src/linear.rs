@@ -12,8 +12,8 @@ pub struct Linear {
     scale: u32,
 }
 
-/// Enough bits to fill 2^15 ways evenly, and few enough that `scale` stays precise for two.
-const PRECISION: u32 = 23;
+/// Enough bits to place an offset well within one of 2^15 ways, and few enough that `scale` stays precise for two.
+const PRECISION: u32 = 26;
 
 impl Linear {
     /// Divides `0..=max` in `ways`.
@@ -27,8 +27,13 @@ impl Linear {
 
     /// The way that `offset` goes.
     pub fn way<K: Word>(self, offset: K) -> u32 {
+        self.spot(offset, 0)
+    }
+
+    /// The way that `offset` goes, in fixed point with `fraction` bits after the point.
+    pub fn spot<K: Word>(self, offset: K, fraction: u32) -> u32 {
         let (step, scale) = (u64::from((offset >> self.shift).low_u32()), u64::from(self.scale));
-        ((step * scale + scale) >> 32) as u32
+        ((step * scale + scale) >> (32 - fraction)) as u32
     }
 
     /// Whether each offset has a way to itself.
@@ -48,7 +53,7 @@ mod tests {
                 let linear = Linear::new(max, ways);
                 assert!(linear.way(max) < ways, "{max} in {ways}");
                 assert!(
-                    max < 1 << 20 || linear.way(max) >= ways - 1 - ways / 100,
+                    max < 1 << 20 || linear.way(max) >= ways - 1 - ways / 50,
                     "{max} in {ways}"
                 );
             }

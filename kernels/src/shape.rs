@@ -1,6 +1,8 @@
 //! The shape of a block, and the registers that hold its tile.
 
-use core::ops::{Index, IndexMut};
+use core::ops::{Index, IndexMut, Range};
+
+use crate::simt::opaque;
 
 /// How many threads a block has, and how many keys each one holds.
 pub trait Shape: Copy + 'static {
@@ -15,8 +17,17 @@ pub trait Shape: Copy + 'static {
     /// Keys that a block holds at once.
     const TILE: u32 = Self::THREADS * Self::ITEMS;
 
+    /// Whether short code matters more than the last few instructions. Blocks with few items are
+    /// bound by latency, and the driver has to compile whatever is spelled out.
+    const COMPACT: bool = Self::ITEMS < 12;
+
     /// One `T` for each of a thread's items.
     type Items<T: Copy>: Copy + IndexMut<u32, Output = T>;
+
+    /// `0..count`, for a loop that is unrolled unless the shape is [compact](Self::COMPACT).
+    fn steps(count: u32) -> Range<u32> {
+        0..if Self::COMPACT && count > 1 { opaque(count) } else { count }
+    }
 
     /// Makes each item from its index.
     fn items<T: Copy>(item: impl FnMut(u32) -> T) -> Self::Items<T>;

@@ -136,7 +136,7 @@ fn main() -> Result<()> {
             peer_ms,
             ratio,
         });
-        output.serialize(rows.last())?;
+        output.serialize(&rows[rows.len() - 1])?;
         output.flush()?;
     }
 
@@ -153,11 +153,12 @@ fn summarise(rows: &[Row]) {
     let mean = geometric_mean(rows.iter().map(|row| row.ratio));
     eprintln!("{} cells: geometric mean {mean:.2}, {slower} slower than the peer", rows.len());
     for target in targets() {
-        let cell = (&target.workload, target.n, &target.distribution);
-        if let Some(row) = rows.iter().find(|row| {
-            (&row.workload, row.n, &row.distribution) == cell && row.ratio < target.ratio
-        }) {
-            eprintln!("missed {} {cell:?}: {} of {}", target.group, row.ratio, target.ratio);
+        if let Some(row) = rows.iter().find(|row| target.is_for(row) && row.ratio < target.ratio) {
+            let Row { workload, n, distribution, ratio, .. } = row;
+            eprintln!(
+                "missed in {}: {workload},{n},{distribution} is {ratio} of {}",
+                target.group, target.ratio
+            );
         }
     }
 }

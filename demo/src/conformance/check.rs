@@ -54,19 +54,16 @@ impl Trial {
     /// For each place in the view that is sorted, the one that its element comes from.
     fn order<K: BitRange>(&self, keys: &[K]) -> Vec<usize> {
         let keys = &keys[self.view()];
-        let mut order: Vec<_> =
-            (0..self.device_len.map_or(self.len, |len| self.len.min(len as usize))).collect();
-        let field = |key: K, bits: &Range<u32>| {
-            key.bits().unbounded_shl(128 - bits.end).unbounded_shr(128 - bits.len() as u32)
+        let len = self.device_len.map_or(self.len, |len| self.len.min(len as usize));
+        let compared = |&key: &K| match &self.bits {
+            Some(bits) if K::HAS_BITS => K::of_bits(
+                key.bits().unbounded_shl(128 - bits.end).unbounded_shr(128 - bits.len() as u32),
+            ),
+            _ => key,
         };
-        order.par_sort_by(|&a, &b| {
-            let (a, b) = if self.descending { (keys[b], keys[a]) } else { (keys[a], keys[b]) };
-            match &self.bits {
-                Some(bits) if K::HAS_BITS => field(a, bits).cmp(&field(b, bits)),
-                _ => a.compare(&b),
-            }
-        });
-        order
+        let mut pairs: Vec<_> = keys[..len].iter().map(compared).zip(0..len as u32).collect();
+        pairs.sort_by(|(a, _), (b, _)| if self.descending { b.compare(a) } else { a.compare(b) });
+        pairs.into_iter().map(|(_, from)| from as usize).collect()
     }
 
     fn permuted<T: Copy>(&self, input: &[T], order: &[usize]) -> Vec<T> {
@@ -181,11 +178,13 @@ pub fn sorted<K: TestKey>(keys: &[K]) -> Vec<K> {
 pub fn holds<T: Pod>(buffer: &Buffer<T>, expected: &[T]) -> Result<()> {
     let found = buffer.to_vec()?;
     assert_eq!(found.len(), expected.len());
-    let pairs =
-        || found.iter().map(bytemuck::bytes_of).zip(expected.iter().map(bytemuck::bytes_of));
-    if let Some((i, (a, b))) = pairs().enumerate().find(|(_, (a, b))| a != b) {
-        let wrong = pairs().filter(|(a, b)| a != b).count();
-        bail!("{wrong} of {} are wrong; element {i} has bytes {a:02x?}, not {b:02x?}", found.len());
+    if size_of::<T>() == 0
+        || bytemuck::cast_slice::<T, u8>(&found) == bytemuck::cast_slice::<T, u8>(expected)
+    {
+        return Ok(());
     }
-    Ok(())
+    let pairs = found.iter().map(bytemuck::bytes_of).zip(expected.iter().map(bytemuck::bytes_of));
+    let mut wrong = pairs.enumerate().filter(|(_, (a, b))| a != b);
+    let (i, (a, b)) = wrong.next().expect("the bytes differ");
+    bail!("element {i} has bytes {a:02x?}, not {b:02x?}, and {} more are wrong", wrong.count())
 }

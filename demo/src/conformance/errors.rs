@@ -88,10 +88,8 @@ fn bad_address(Rig { gpu, .. }: &Rig) -> Result<()> {
     let buffer = gpu.upload(&KEYS)?;
     for address in [0, buffer.address() + 2] {
         // SAFETY: these addresses are documented to be refused.
-        fails!(
-            gpu.sort(&mut unsafe { RawSlice::<u32>::new(address, 3) }).run(),
-            Error::BadAddress { .. }
-        );
+        let mut keys = unsafe { RawSlice::<u32>::new(address, 3) };
+        fails!(gpu.sort(&mut keys).run(), Error::BadAddress { .. });
     }
     holds(&buffer, &KEYS)
 }

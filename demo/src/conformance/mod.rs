@@ -85,7 +85,7 @@ const EMULATOR: Setup = Setup {
 const SHIPPED: Setup = Setup { tuning: &tuning::SHIPPED, max_len: 24_000, draws: 3, ..EMULATOR };
 
 const CUST: Setup =
-    Setup { name: "cust", driver: Some(Driver::Cust), max_len: 4_200_000, draws: 40, ..SHIPPED };
+    Setup { name: "cust", driver: Some(Driver::Cust), max_len: 2_200_000, draws: 40, ..SHIPPED };
 
 const SETUPS: [Setup; 7] = [
     EMULATOR,

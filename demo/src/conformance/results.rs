@@ -20,6 +20,7 @@ pub fn cases() -> Vec<Case> {
         Shapes: counting_sort;
         Backend: signed_zeros, descending_keeps_ties, empty_bit_range, odd_and_large_values,
             misaligned_values, gather, every_scale_at_once;
+        Emulator: hundred_thousand_keys;
         Gpu: host_slice;
     };
     all.extend(for_each_key!(K => case("random", K::NAME, random::<K>)));
@@ -151,13 +152,20 @@ fn counting_sort(rig: &Rig) -> Result<()> {
             Trial { offset, descending: offset % 2 == 0, ..Trial::of(20_003, distribution) },
         )?;
     }
-    for device_len in [None, Some(3), Some(70_001)] {
-        check::<half::f16>(
-            &rig.gpu,
-            Trial { offset: 3, device_len, ..Trial::of(1 << 20, Distribution::Normal) },
-        )?;
+    let len = (rig.setup.tuning.keys_per_counter as usize) << 16;
+    for device_len in [Some(3), Some(70_001), None] {
+        // The shipped threshold is more than the emulator can sort in a moment.
+        if device_len.is_some() || len < 1 << 20 || rig.setup.driver.is_some() {
+            let trial = Trial { offset: 3, device_len, ..Trial::of(len, Distribution::Normal) };
+            check::<half::f16>(&rig.gpu, trial)?;
+        }
     }
     Ok(())
+}
+
+/// The emulator as users get it.
+fn hundred_thousand_keys(_: &Rig) -> Result<()> {
+    Trial::of(100_000, Distribution::Uniform).sort::<u32, ()>(&Gpu::emulated())
 }
 
 fn signed_zeros(Rig { gpu, .. }: &Rig) -> Result<()> {

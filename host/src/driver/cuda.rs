@@ -115,16 +115,33 @@ impl Cuda {
         self.bound(|| call(&mut made)).map(|()| Handle(made as usize))
     }
 
+    /// The driver compiles through its linker on many threads at once, but loads PTX on only one.
     fn compile(&self, name: String, mut ptx: Vec<u8>) -> Result<Handle> {
         ptx.push(0);
         let mut log = vec![0u8; 16 << 10];
         let mut options =
             [JitOption::CU_JIT_ERROR_LOG_BUFFER, JitOption::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), (log.len() - 1) as *mut c_void];
-        let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
-        // SAFETY: the text ends in a zero, and the log is as long as its option says.
+        let kind = sys::CUjitInputType::CU_JIT_INPUT_PTX;
+        // SAFETY: the text ends in a zero, and the log is as long as its option says. The options
+        // outlive the linker, and the linker outlives the use of its image.
         let module = self.create(|module| unsafe {
-            call!(cuModuleLoadDataEx(module, ptx.as_ptr().cast(), 2, options, values))
+            let (mut linker, mut image, text) = (null_mut(), null_mut(), ptx.as_mut_ptr().cast());
+            call!(cuLinkCreate_v2(2, options.as_mut_ptr(), values.as_mut_ptr(), &mut linker))?;
+            let loaded = call!(cuLinkAddData_v2(
+                linker,
+                kind,
+                text,
+                ptx.len(),
+                null(),
+                0,
+                null_mut(),
+                null_mut()
+            ))
+            .and_then(|()| call!(cuLinkComplete(linker, &mut image, &mut 0)))
+            .and_then(|()| call!(cuModuleLoadData(module, image)));
+            sys::cuLinkDestroy(linker);
+            loaded
         });
         module.map_err(|error| {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
@@ -266,9 +283,8 @@ impl Backend for Cuda {
     fn elapsed(&self, start: Handle, end: Handle) -> Result<Duration> {
         let mut ms = 0.0;
         // SAFETY: the handles are live.
-        self.bound(|| {
-            check("cuEventElapsedTime", unsafe { (self.elapsed)(&mut ms, raw(start), raw(end)) })
-        })?;
+        let mut measure = || unsafe { (self.elapsed)(&mut ms, raw(start), raw(end)) };
+        self.bound(|| check("cuEventElapsedTime", measure()))?;
         Ok(Duration::try_from_secs_f64(f64::from(ms) / 1e3).unwrap_or_default())
     }
 

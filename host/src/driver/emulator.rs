@@ -56,14 +56,19 @@ impl State {
             Command::Upload { to, from, bytes } => {
                 let to = self.device.memory.pointer(to, bytes)?;
                 // SAFETY: the caller vouches for `from`.
-                return Ok(unsafe { to.copy_from(from, bytes) });
+                unsafe { to.copy_from(from, bytes) };
+                return Ok(());
             }
             Command::Download { to, from, bytes } => {
                 let from = self.device.memory.pointer(from, bytes)?;
                 // SAFETY: the caller vouches for `to`.
-                return Ok(unsafe { to.copy_from(from, bytes) });
+                unsafe { to.copy_from(from, bytes) };
+                return Ok(());
             }
-            Command::Record(event) => return Ok(_ = self.events.insert(event.0, Instant::now())),
+            Command::Record(event) => {
+                self.events.insert(event.0, Instant::now());
+                return Ok(());
+            }
             Command::WaitFor(_) => return Ok(()),
             Command::Replay(graph) => {
                 return self.recordings[&graph.0]
@@ -86,9 +91,8 @@ impl State {
                 }
                 .to_vec();
                 // SAFETY: these are a copy of them.
-                Box::new(move |device| {
-                    device.launch(launch, &|| unsafe { emulate(params.as_ptr().cast()) })
-                })
+                let thread = move || unsafe { emulate(params.as_ptr().cast()) };
+                Box::new(move |device| device.launch(launch, &thread))
             }
         };
         match self.recordings.get_mut(&stream.0) {

@@ -112,20 +112,25 @@ impl<'a> Plan<'a> {
         self.gpu.stream.backend().device().multiprocessors.into()
     }
 
-    /// The first of `families` that sorts these widths on this device. Any kernel that moves values
-    /// can also do without.
-    fn family<F: Family>(&self, families: &'static [F], widths: Widths) -> Result<&'static F> {
-        let fits = |family: &F| {
-            family.kernels().all(|kernel| (kernel.shared_bytes)() <= self.gpu.shared_bytes)
-        };
-        let find =
-            |widths| families.iter().find(|family| family.widths() == widths && fits(family));
-        find(widths).or_else(|| find(Widths { value: widths.value.max(4), ..widths })).ok_or_else(
-            || Error::UnsupportedDevice {
-                name: self.gpu.name().into(),
-                reason: "a block has too little shared memory",
-            },
-        )
+    /// Those of `all` that sort these widths, and fit this device.
+    fn families<F: Family>(
+        &self,
+        all: &'static [F],
+        widths: Widths,
+    ) -> impl Iterator<Item = &'static F> + use<F> {
+        let limit = self.gpu.shared_bytes;
+        let fits =
+            move |family: &F| family.kernels().all(|kernel| (kernel.shared_bytes)() <= limit);
+        all.iter().filter(move |family| family.widths() == widths && fits(family))
+    }
+
+    /// The best of them. A kernel that moves values can also do without.
+    fn family<F: Family>(&self, all: &'static [F], widths: Widths) -> Result<&'static F> {
+        let with_values = Widths { value: widths.value.max(4), ..widths };
+        self.families(all, widths).chain(self.families(all, with_values)).next().ok_or_else(|| {
+            let reason = "a block has too little shared memory";
+            Error::UnsupportedDevice { name: self.gpu.name().into(), reason }
+        })
     }
 
     /// Room in the scratch for `len` elements of `element_bytes`.

@@ -28,9 +28,6 @@ pub enum Algorithm {
 /// Up to this many bits, two radix passes beat the adaptive sort's three.
 const RADIX_BITS: usize = 16;
 
-/// With fewer keys than this for each possible value, the counting sort is mostly its table.
-const KEYS_PER_COUNTER: u64 = 16;
-
 pub(crate) struct Job {
     pub keys: Array,
     pub payload: Payload,
@@ -134,13 +131,16 @@ impl Plan<'_> {
             Algorithm::Adaptive => {}
         }
         let (len, bits) = (sort.data.len.bound, sort.data.order.bits().len());
-        let one_block = &self.family(self.tuning().one_block, sort.widths)?.sort;
-        if len <= one_block.tile.into() {
-            self.launch(one_block, 1, sort.data);
+        let mut one_blocks = self.families(self.tuning().one_block, sort.widths);
+        if let Some(family) = one_blocks.find(|family| len <= family.sort.tile.into()) {
+            self.launch(&family.sort, 1, sort.data);
             Ok(())
         } else if bits > RADIX_BITS && len <= MAX_LEN {
             self.adaptive(sort)
-        } else if sort.widths.value == 0 && bits <= RADIX_BITS && len >= KEYS_PER_COUNTER << bits {
+        } else if sort.widths.value == 0
+            && bits <= RADIX_BITS
+            && len >= self.tuning().keys_per_counter << bits
+        {
             self.counting(sort)
         } else {
             self.eight_bit(sort)

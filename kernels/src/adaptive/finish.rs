@@ -1,13 +1,14 @@
 //! The two ways for a bucket to get from the spare copy to its place: sorted, or piece by piece.
 
 use super::Params;
-use super::runs::{Cutting, Extent, Gatherer};
+use super::cutting::Cutting;
+use super::runs::{Extent, Gatherer};
 use super::workspace::{Column, Leftover, List};
 use crate::block_sort::BlockSort;
 use crate::collective::{Bounds, Tile};
 use crate::kernel::Kernel;
 use crate::shape::Shape;
-use crate::simt::{Arena, Block, Shared};
+use crate::simt::{Arena, Block, Pending, Shared};
 use crate::word::{Payload, Word};
 
 #[derive(Clone, Copy)]
@@ -27,8 +28,12 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
     /// Sorts this block's share of a round's buckets, and lists those that are too large.
     pub fn finish(self, block: Block<S>, params: &Params, round: u32) {
         let work = &params.work;
-        for number in block.jobs(work.length(round, List::Buckets).load(0u32)) {
-            let column = work.buckets.load(number);
+        // The barrier that `locate` starts with keeps one bucket from the memory of the last.
+        let count = work.length(round, List::Buckets).load(0u32);
+        let fetch = |number: u32| Pending::load(work.buckets, number.min(count.saturating_sub(1)));
+        let mut next = fetch(block.index());
+        for number in block.jobs(count) {
+            let column = core::mem::replace(&mut next, fetch(number + block.count())).get();
             let extent = self.gatherer.locate(block, work.last.table, column, 0);
             if extent.len > S::TILE {
                 self.leave_over(block, params, round, column, extent);
@@ -37,7 +42,6 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
                 let keys = self.load(tile, params);
                 self.sort.sort(tile, keys, &params.data.order, params.data.to, extent.start.into());
             }
-            block.sync();
         }
     }
 
@@ -57,16 +61,17 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
         if block.thread() == 0 {
             let number = work.length(round, List::Leftovers).fetch_add(1);
             let first_stray =
-                work.length(round, List::Strays).fetch_add(extent.len.div_ceil(S::TILE));
+                work.length(round, List::Strays).fetch_add(extent.len.div_ceil(params.stray_len));
             work.leftovers
                 .store(number, Leftover { start: extent.start, len: extent.len, first_stray });
             self.mailbox.store(0, number);
             self.mailbox.store(1, first_stray);
         }
         block.sync();
-        let (segment, pieces) = (self.mailbox.load(0), work.strays.skip(self.mailbox.load(1)));
-        let cutting = Cutting { column, extent, piece_len: S::TILE, segment, pieces };
-        cutting.cut(block, self.sort.stage.reducer, work.last.table, |_, _| ());
+        let (segment, first) = (self.mailbox.load(0), self.mailbox.load(1));
+        let cutting = Cutting { column, extent, piece_len: params.stray_len, segment, group: 1 };
+        let (keys_in, place) = (|row| column.run(work.last.table, row).1, |number| first + number);
+        cutting.cut(block, self.sort.stage.reducer, keys_in, (work.strays, place), |_, _| ());
     }
 
     /// Writes this block's share of a round's strays home, and notes their bounds.
@@ -74,12 +79,13 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
         let (work, stage, order) = (&params.work, self.sort.stage, &params.data.order);
         let stray_bounds = work.stray_bounds.cast::<Bounds<K>>();
         for number in block.jobs(work.length(round, List::Strays).load(0u32)) {
-            let piece = self.gatherer.locate_piece(block, work.last.table, work.strays, number);
-            let tile = Tile::new(block, piece.len.into());
+            let piece = work.strays.load(number);
+            let tile = Tile::new(block, piece.len);
             if !V::STABLE && piece.column.rows == 0 {
                 let key = order.key(stray_bounds.load(number).min);
                 tile.write(params.home.keys.cast().skip(piece.target), |_| key);
             } else {
+                self.gatherer.locate(block, work.last.table, piece.column, piece.skip);
                 let keys = self.load(tile, params);
                 let bounds = stage.reducer.bounds(block, tile.bounds(order.ordinals::<K, S>(keys)));
                 if block.thread() == 0 {

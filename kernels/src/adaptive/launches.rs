@@ -1,15 +1,16 @@
-//! The kernels of a sort with two splits, in the order of their launches. They make up round 0.
+//! The kernels of a sort with two splits, in the order of their launches, but for
+//! [`Plan`](super::plan::Plan), which comes between the splits. They make up round 0.
 
 use super::finish::Finisher;
-use super::runs::{Cutting, Extent, Gatherer};
+use super::runs::Gatherer;
 use super::split::{Splitter, Target};
-use super::survey::{Job, Surveyor, check_order};
-use super::workspace::{Column, List, NO_SEGMENT, Piece};
-use super::{Params, map, sample};
-use crate::collective::{Bounds, Tile};
+use super::survey::Surveyor;
+use super::workspace::List;
+use super::{Params, presorted, sample};
+use crate::collective::Tile;
 use crate::kernel::Kernel;
 use crate::shape::Shape;
-use crate::simt::{Arena, Block, Global, Shared};
+use crate::simt::{Arena, Block, Pending};
 use crate::word::{Payload, Word};
 
 /// Block 0 chooses the top map, while the others check whether the input is in order already.
@@ -26,7 +27,7 @@ impl<K: Word, S: Shape> Kernel for Survey<K, S> {
     fn run(self, block: Block<S>, params: &Params) {
         let (Self(surveyor), len, ways) = (self, params.len(), params.limits.top());
         if block.index() > 0 {
-            check_order::<K, S>(block, params, block.index() - 1, block.count() - 1);
+            presorted::check::<K, S>(block, params, block.index() - 1, block.count() - 1);
         } else {
             let size = Surveyor::<K, S>::sample_size(len, ways);
             let index = |i| sample::position(i, size, len);
@@ -55,121 +56,20 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitTop<K, V, S> {
     fn run(self, block: Block<S>, params: &Params) {
         let (Self(splitter), work, start) = (self, &params.work, block.index() * S::TILE);
         let tile = Tile::starting_at(block, start.into(), params.len().into());
-        if tile.len == 0 || params.is_done() {
+        if tile.len == 0 || params.presorted().is_some() {
             return;
         }
-        let segment = &work.top.segments.load(0u32);
+        let segment = Pending::load(work.top.segments, 0);
         let keys = splitter.stage.load(tile, params.data.from, start.into());
+        let segment = &segment.get();
         let to = Target {
             level: work.top,
             segment,
             columns: params.home,
             start,
-            starts: work.top_starts(),
+            totals: Some((work.top_starts(), work.top_sums)),
         };
         splitter.split(tile, keys, &params.data.order, to);
-    }
-}
-
-/// Makes a segment of each top bucket: cuts it into pieces, samples it, and chooses its map.
-pub struct Plan<K, S> {
-    surveyor: Surveyor<K, S>,
-    mailbox: Shared<u32>,
-}
-
-/// The parameters of [`Plan`].
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct PlanParams {
-    /// The sort.
-    pub sort: Params,
-    /// The tile of [`SplitTop`] and [`SplitPieces`].
-    pub split_tile: u32,
-    /// Whether the keys are bare, so that equal ones can be written without being read.
-    pub bare: bool,
-}
-
-impl<K: Word, S: Shape> Kernel for Plan<K, S> {
-    type Params = PlanParams;
-    type Shape = S;
-
-    fn carve(arena: &mut Arena) -> Self {
-        Self { surveyor: Surveyor::carve(arena), mailbox: arena.take(1) }
-    }
-
-    fn run(self, block: Block<S>, plan: &PlanParams) {
-        let (params, work, number) = (&plan.sort, &plan.sort.work, block.index());
-        let top = work.top.segments.load(0u32);
-        if number >= top.ways || params.is_done() {
-            return;
-        }
-        let start = work.top_starts().load(number);
-        let end =
-            if number + 1 < top.ways { work.top_starts().load(number + 1) } else { params.len() };
-        let extent = Extent { start, len: end - start };
-        if extent.len == 0 {
-            return;
-        }
-
-        let column =
-            Column::of(&top, number, params.len().div_ceil(plan.split_tile), plan.split_tile);
-        let cutting = Cutting {
-            column,
-            extent,
-            piece_len: plan.split_tile,
-            segment: number,
-            pieces: work.pieces,
-        };
-        match map::only_ordinal::<K>(work.top, &top, number) {
-            Some(ordinal) if plan.bare => self.plan_fill(block, params, cutting, ordinal),
-            _ => self.plan_split(block, params, cutting),
-        }
-    }
-}
-
-impl<K: Word, S: Shape> Plan<K, S> {
-    /// Takes `count` places in a list of round 0. Includes a barrier.
-    fn append(&self, block: Block<S>, params: &Params, list: List, count: u32) -> u32 {
-        if block.thread() == 0 {
-            self.mailbox.store(0, params.work.length(0, list).fetch_add(count));
-        }
-        block.sync();
-        self.mailbox.load(0)
-    }
-
-    fn plan_fill(&self, block: Block<S>, params: &Params, cutting: Cutting, ordinal: K) {
-        let cutting = Cutting { piece_len: params.limits.capacity, segment: NO_SEGMENT, ..cutting };
-        let count = cutting.extent.len.div_ceil(cutting.piece_len);
-        let first = self.append(block, params, List::Strays, count);
-        for i in block.cover(count) {
-            params.work.strays.store(first + i, cutting.piece(i * cutting.piece_len));
-            params.work.stray_bounds.cast().store(first + i, Bounds::of(ordinal));
-        }
-    }
-
-    fn plan_split(&self, block: Block<S>, params: &Params, cutting: Cutting) {
-        let (surveyor, Extent { start, len }) = (self.surveyor, cutting.extent);
-        let first = self.append(block, params, List::Pieces, len.div_ceil(cutting.piece_len));
-        let pieces: Global<Piece> = cutting.pieces.skip(first);
-
-        // Each sample's place holds its index until it is fetched.
-        let ways = params.limits.to_finish(len, 1);
-        let size = Surveyor::<K, S>::sample_size(len, ways);
-        Cutting { pieces, ..cutting }.cut(
-            block,
-            surveyor.reducer,
-            params.work.top.table,
-            |ranks, index| {
-                for (i, rank) in sample::between(ranks.start, ranks.end, size, len) {
-                    surveyor.samples.store(i, K::truncate((index + rank - ranks.start).into()));
-                }
-            },
-        );
-        let index = |i| surveyor.samples.load(i).low_u32();
-        let sampled = surveyor.fetch(block, params, params.home.keys, size, index);
-
-        let job = Job { round: 0, number: cutting.segment, start, len, tile: cutting.piece_len };
-        surveyor.publish_last(block, params, job, surveyor.choose(block, size, sampled, ways));
     }
 }
 
@@ -193,15 +93,17 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitPieces<K, V, S> {
 
     fn run(self, block: Block<S>, params: &Params) {
         let (Self { splitter, gatherer }, work) = (self, &params.work);
-        if block.index() >= work.length(0, List::Pieces).load(0u32) {
+        let (count, piece) =
+            (work.length(0, List::Pieces).load(0u32), work.pieces.load(block.index()));
+        if block.index() >= count {
             return;
         }
-        let piece = gatherer.locate_piece(block, work.top.table, work.pieces, block.index());
-        let segment = &work.last.segments.load(piece.segment);
-        let tile = Tile::new(block, piece.len.into());
+        let segment = Pending::load(work.last.segments, piece.segment);
+        gatherer.locate(block, work.top.table, piece.column, piece.skip);
+        let tile = Tile::new(block, piece.len);
         let keys = splitter.stage.gather(tile, params.home, gatherer.indices(tile));
-        let (columns, start) = (params.spare, piece.target);
-        let to = Target { level: work.last, segment, columns, start, starts: Global::NULL };
+        let (segment, columns, start) = (&segment.get(), params.spare, piece.target);
+        let to = Target { level: work.last, segment, columns, start, totals: None };
         splitter.split(tile, keys, &params.data.order, to);
     }
 }

@@ -8,16 +8,19 @@
 //! |---|---|---|---|
 //! | [`launches::Survey`] | a sample of the input | input | the top map |
 //! | [`launches::SplitTop`] | a tile | input | home |
-//! | [`launches::Plan`] | a top bucket, now a *segment* | a sample of it | its map and *pieces* |
+//! | [`plan::Plan`] | a top bucket, now a *segment* | a sample of it | its map and *pieces* |
 //! | [`launches::SplitPieces`] | a piece: a tile's worth of runs | home | spare |
 //! | [`launches::Finish`] | a bucket | spare | output |
 //! | [`rounds::Rounds`] | whatever was too large for a block | spare, home | output |
 //!
 //! An input small enough for one split needs only the last kernel.
 
+mod cutting;
 mod finish;
 pub mod launches;
 mod map;
+pub mod plan;
+mod presorted;
 pub mod rounds;
 mod runs;
 mod sample;
@@ -28,6 +31,7 @@ pub mod workspace;
 pub use sample::position as sample_position;
 
 use crate::data::{Columns, Transfer};
+use presorted::Direction;
 use workspace::{Limits, Workspace};
 
 /// The parameters of every adaptive kernel.
@@ -44,8 +48,12 @@ pub struct Params {
     pub work: Workspace,
     /// How to size buckets.
     pub limits: Limits,
+    /// The tile of [`rounds::Rounds`], and so the length of a stray piece.
+    pub stray_len: u32,
     /// Whether [`rounds::Rounds`] starts from the input, or from what [`launches::Finish`] left.
     pub one_split: bool,
+    /// Whether the keys are bare, so that equal ones cannot be told apart.
+    pub bare: bool,
 }
 
 /// Positions are 32-bit, with room to step past the end.
@@ -56,8 +64,12 @@ impl Params {
         self.data.len.get() as u32
     }
 
-    /// Whether the survey found the keys in order, and in their place.
-    fn is_done(&self) -> bool {
-        self.data.from == self.data.to && self.work.disorder().load(0u32) == 0
+    /// The order that the survey found the input in, if it needs no splitting.
+    fn presorted(&self) -> Option<Direction> {
+        let holds = |&direction: &Direction| self.work.breaks(direction).load(0u32) == 0;
+        if self.data.from != self.data.to {
+            return None;
+        }
+        Some(Direction::Ascending).filter(holds).or(Some(Direction::Descending).filter(holds))
     }
 }

@@ -5,13 +5,13 @@
 
 use super::finish::Finisher;
 use super::split::{Splitter, Target};
-use super::survey::{Job, Surveyor, check_order, dividing};
+use super::survey::{Job, Surveyor, dividing};
 use super::workspace::{Leftover, List, NO_SEGMENT, SURE_WAYS, Segment};
-use super::{Params, sample};
+use super::{Params, presorted, sample};
 use crate::collective::{Bounds, GridBarrier, Tile};
 use crate::kernel::Kernel;
 use crate::shape::Shape;
-use crate::simt::{Arena, Block, Global};
+use crate::simt::{Arena, Block};
 use crate::word::{Payload, Word};
 
 /// Runs rounds until no bucket is left over. Its tile must be the capacity of a bucket.
@@ -40,24 +40,27 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Rounds<K, V, S> {
         loop {
             if round > 0 {
                 if work.length(round - 1, List::Strays).load(0u32) == 0 {
-                    return;
+                    break;
                 }
                 self.finisher.bring_home(block, params, round - 1);
                 if work.length(round - 1, List::Leftovers).load(0u32) == 0 {
-                    return;
+                    break;
                 }
                 grid.sync(block);
             }
             self.survey(block, params, round);
             grid.sync(block);
-            if work.length(round, List::Buckets).load(0u32) == 0 || params.is_done() {
-                return;
+            if work.length(round, List::Buckets).load(0u32) == 0 || params.presorted().is_some() {
+                break;
             }
             self.split(block, params, round);
             grid.sync(block);
             self.finisher.finish(block, params, round);
             grid.sync(block);
             round += 1;
+        }
+        if let Some(direction) = params.presorted() {
+            presorted::finish::<K, V, S>(block, params, direction);
         }
     }
 }
@@ -67,7 +70,12 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
     fn survey(&self, block: Block<S>, params: &Params, round: u32) {
         let (work, surveyor) = (&params.work, self.surveyor);
         if round == 0 && (block.index() > 0 || block.count() == 1) {
-            check_order::<K, S>(block, params, block.index().max(1) - 1, block.count().max(2) - 1);
+            presorted::check::<K, S>(
+                block,
+                params,
+                block.index().max(1) - 1,
+                block.count().max(2) - 1,
+            );
         }
         let segments =
             if round == 0 { 1 } else { work.length(round - 1, List::Leftovers).load(0u32) };
@@ -77,13 +85,13 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
             let Leftover { start, len, .. } = leftover;
             let ways = params
                 .limits
-                .to_finish(len, if round == 0 { params.limits.top_ways } else { SURE_WAYS });
+                .to_finish(len, if round == 0 { params.limits.top_ways } else { SURE_WAYS / 2 });
             let bounds = (round > 0).then(|| self.exact_bounds(block, params, leftover));
 
             let segment = match bounds {
                 Some(Bounds { min, max }) if min == max => Segment::default(),
                 // Dividing the true range makes progress whatever the sample would have said.
-                Some(bounds) if round.is_multiple_of(2) => dividing(bounds, ways.uneven),
+                Some(bounds) if round.is_multiple_of(2) => dividing(bounds, ways.most),
                 _ => {
                     let keys = if round == 0 { params.data.from.keys } else { params.home.keys };
                     let size = Surveyor::<K, S>::sample_size(len, ways);
@@ -127,9 +135,8 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
         for number in block.jobs(tiles) {
             let (mut start, mut end, mut segment) = (number * S::TILE, len, 0);
             if round > 0 {
-                let piece = work.strays.load(number);
-                (start, end, segment) =
-                    (piece.target, piece.target + u32::from(piece.len), piece.segment);
+                let piece = work.strays.list.load(number);
+                (start, end, segment) = (piece.target, piece.target + piece.len, piece.segment);
             }
             if segment == NO_SEGMENT {
                 continue;
@@ -143,7 +150,7 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
                     segment,
                     columns: params.spare,
                     start,
-                    starts: Global::NULL,
+                    totals: None,
                 };
                 self.splitter.split(tile, keys, &params.data.order, to);
                 block.sync();

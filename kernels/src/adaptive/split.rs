@@ -3,8 +3,7 @@
 use core::ops::Range;
 
 use super::map::Map;
-use super::runs;
-use super::workspace::{Level, Segment};
+use super::workspace::{GROUP, Level, Segment};
 use crate::collective::{MAX_WAYS, Ranking, Stage, Tag, Tile};
 use crate::data::Columns;
 use crate::order::Order;
@@ -25,13 +24,13 @@ pub struct Target<'a> {
     pub segment: &'a Segment,
     pub columns: Columns,
     pub start: u32,
-    /// If not null, each run's first slot is added to its bucket's element.
-    pub starts: Global<u32>,
+    /// For the top split: where each bucket starts, and its keys in each group of rows.
+    pub totals: Option<(Global<u32>, Global<u32>)>,
 }
 
 impl<K: Word, V: Payload, S: Shape> Splitter<K, V, S> {
     pub fn carve(arena: &mut Arena) -> Self {
-        let counters = Ranking::<S>::room(MAX_WAYS, V::STABLE);
+        let counters = Ranking::<S>::room(MAX_WAYS, V::STABLE).max(S::TILE + GROUP);
         Self { stage: Stage::carve(arena, V::STABLE, counters), map: Map::carve(arena) }
     }
 
@@ -39,12 +38,17 @@ impl<K: Word, V: Payload, S: Shape> Splitter<K, V, S> {
         let (stage, segment) = (self.stage, to.segment);
         let ordinals = order.ordinals::<K, S>(keys);
         let buckets = self.map.buckets(tile, to.level, segment, ordinals);
-        let row = segment.table + (to.start - segment.start) / S::TILE * segment.ways;
-        let on_run = |bucket, slots: Range<u32>| {
-            if !to.starts.is_null() {
-                to.starts.skip(bucket).fetch_add(slots.start);
+        let row = (to.start - segment.start) / S::TILE;
+        let entries = to.level.table.skip(segment.table + row * (segment.ways + 1));
+        let on_run = |bucket: u32, slots: Range<u32>| {
+            entries.store(bucket + 1, slots.end as u16);
+            if bucket == 0 {
+                entries.store(bucket, 0);
             }
-            to.level.table.store(row + bucket, runs::entry(slots));
+            if let Some((starts, sums)) = to.totals {
+                starts.skip(bucket).fetch_add(slots.start);
+                sums.skip(row / GROUP * segment.ways + bucket).fetch_add(slots.end - slots.start);
+            }
         };
 
         if V::STABLE {

@@ -8,14 +8,15 @@ use core::marker::PhantomData;
 
 use super::workspace::{Column, Level, List, Segment, Ways};
 use super::{Params, sample};
-use crate::collective::{Bounds, MAX_WAYS, Reducer};
+use crate::block_sort::merge;
+use crate::collective::{Bounds, MAX_WAYS, Reducer, Tile};
 use crate::linear::Linear;
 use crate::shape::Shape;
 use crate::simt::{Arena, Block, Global, Shared, strided};
 use crate::word::Word;
 
-/// Loads that a thread has in flight while it samples or checks the order.
-const BATCH: usize = 8;
+/// Loads that a thread has in flight while it samples.
+const BATCH: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Surveyor<K, S> {
@@ -34,7 +35,7 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
     pub fn carve(arena: &mut Arena) -> Self {
         const { assert!(K::BITS >= 32, "the arrays also hold counts and positions") };
         Self {
-            samples: arena.take(Self::ROOM),
+            samples: arena.take(S::TILE),
             reducer: Reducer::carve(arena),
             cuts: arena.take(MAX_WAYS),
             mailbox: arena.take(2),
@@ -58,7 +59,8 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         let mut bounds = Bounds::default();
         for first in strided(block.thread(), size, S::THREADS * BATCH as u32) {
             let mine: [_; BATCH] = core::array::from_fn(|j| first + j as u32 * S::THREADS);
-            let fetched = mine.map(|i| (i < size).then(|| keys.cast::<K>().load(index(i))));
+            let indices = mine.map(|i| (i < size).then(|| index(i)));
+            let fetched = indices.map(|index| index.map(|index| keys.cast::<K>().load(index)));
             for j in 0..BATCH {
                 if let Some(ordinal) = fetched[j].map(|key| params.data.order.ordinal(key)) {
                     self.samples.store(mine[j], ordinal);
@@ -119,23 +121,12 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         !block.any(drifts || lumpy)
     }
 
-    /// A bitonic network: slower than the block sort, but a tiny fraction of its code.
     fn sort_samples(self, block: Block<S>, size: u32) {
-        for stage in strided(0, size.ilog2(), 1) {
-            for step in strided(0, stage + 1, 1) {
-                let gap = 1 << (stage - step);
-                let across = if step == 0 { 2 * gap - 1 } else { gap };
-                for pair in block.cover(size / 2) {
-                    let low = 2 * pair - (pair & (gap - 1));
-                    let (a, b) = (self.samples.load(low), self.samples.load(low ^ across));
-                    if a > b {
-                        self.samples.store(low, b);
-                        self.samples.store(low ^ across, a);
-                    }
-                }
-                block.sync();
-            }
-        }
+        let padding = size.next_multiple_of(S::ITEMS) - size;
+        block.cover(padding).for_each(|i| self.samples.store(size + i, K::MAX));
+        block.sync();
+        let (read, write) = (|i| self.samples.load(i), |i, ordinal| self.samples.store(i, ordinal));
+        merge::sort(Tile::new(block, size), read, write);
     }
 
     /// Cuts the sorted samples at their quantiles, and returns the number of cuts. A key that
@@ -190,8 +181,11 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
     pub fn publish_last(self, block: Block<S>, params: &Params, job: Job, mut segment: Segment) {
         let (work, rows) = (&params.work, job.len.div_ceil(job.tile));
         for which in block.cover(2) {
-            let (list, room) = if which == 0 { (List::Buckets, 1) } else { (List::Table, rows) };
-            self.mailbox.store(which, work.length(job.round, list).fetch_add(room * segment.ways));
+            let (list, room) = match which {
+                0 => (List::Buckets, segment.ways),
+                _ => (List::Table, rows * (segment.ways + 1)),
+            };
+            self.mailbox.store(which, work.length(job.round, list).fetch_add(room));
         }
         block.sync();
         (segment.start, segment.first_bucket, segment.table) =
@@ -219,27 +213,4 @@ pub struct Job {
 pub fn dividing<K: Word>(Bounds { min, max }: Bounds<K>, ways: u32) -> Segment {
     let bounds = Bounds { min: min.into(), max: max.into() };
     Segment { ways, linear: Linear::new(max - min, ways), bounds, ..Segment::default() }
-}
-
-/// Looks for neighbours out of order in share `share` of `shares` of the input, until any block
-/// has found some. Unsorted input costs a tile for each block.
-pub fn check_order<K: Word, S: Shape>(block: Block<S>, params: &Params, share: u32, shares: u32) {
-    let (keys, order) = (params.data.from.keys.cast::<K>(), &params.data.order);
-    let (last, tile) = (params.len().saturating_sub(1), S::THREADS * BATCH as u32);
-    for start in strided(share * tile, last, shares * tile) {
-        let pairs: [_; BATCH] = core::array::from_fn(|j| {
-            let left = keys.skip((start + j as u32 * S::THREADS + block.thread()).min(last - 1));
-            (left.load(0u32), left.load(1u32))
-        });
-        let mut found = block.thread() == 0 && params.work.disorder().load_relaxed() != 0;
-        for (left, right) in pairs {
-            found |= order.ordinal(left) > order.ordinal(right);
-        }
-        if block.any(found) {
-            if block.thread() == 0 {
-                params.work.disorder().store_relaxed(1);
-            }
-            return;
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! The lists and tables through which the steps talk, and how large they can get.
 
+use super::presorted::Direction;
 use crate::collective::{Bounds, MAX_WAYS};
 use crate::linear::Linear;
 use crate::simt::{Global, Plain};
@@ -11,7 +12,8 @@ pub struct Segment {
     pub(super) start: u32,
     /// The number of buckets. Zero if there is nothing to split.
     pub(super) ways: u32,
-    /// Where its table starts. That has a row for each tile, with an entry for each bucket.
+    /// Where its table starts. That has a row for each tile: the slot at which each bucket's run
+    /// starts, and then the tile's length.
     pub(super) table: u32,
     /// Where its buckets and its cuts start in their lists.
     pub(super) first_bucket: u32,
@@ -31,7 +33,7 @@ pub struct Column {
     /// Where the first row's tile starts.
     pub(super) start: u32,
     /// Entries in a row.
-    pub(super) ways: u16,
+    pub(super) stride: u16,
     /// Keys in a tile.
     pub(super) tile: u16,
 }
@@ -40,18 +42,35 @@ pub struct Column {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Piece {
-    /// The bucket, from the row that holds the piece's first key. It has no rows if the piece is
+    /// The bucket, from a row at or before the piece's first key. It has no rows if the piece is
     /// copies of one known key.
     pub(super) column: Column,
-    /// Keys in that row's run that belong to earlier pieces.
-    pub(super) skip: u16,
-    pub(super) len: u16,
-    /// Keys in the pieces that follow it in the list.
-    pub(super) rest: u32,
+    /// Keys in those rows that belong to earlier pieces.
+    pub(super) skip: u32,
+    pub(super) len: u32,
     /// Where its keys go.
     pub(super) target: u32,
     /// The segment that they are part of there, or [`NO_SEGMENT`].
     pub(super) segment: u32,
+}
+
+/// A list of pieces.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Pieces {
+    /// The pieces.
+    pub list: Global<Piece>,
+    /// The rows of each one's column that come after its last key. Another thread finds these.
+    pub rows_after: Global<u32>,
+}
+
+impl Pieces {
+    /// Reads a piece, with its column cut to the rows that it needs.
+    pub(super) fn load(self, number: u32) -> Piece {
+        let (mut piece, rows_after) = (self.list.load(number), self.rows_after.load(number));
+        piece.column.rows = piece.column.rows.saturating_sub(rows_after);
+        piece
+    }
 }
 
 pub(super) const NO_SEGMENT: u32 = u32::MAX;
@@ -85,8 +104,8 @@ pub struct Level {
     pub segments: Global<Segment>,
     /// For each bucket of a searching map but its last, the greatest ordinal that it takes.
     pub cuts: Global,
-    /// Each entry is the end of a run above its start, 16 bits each.
-    pub table: Global<u32>,
+    /// The segments' tables.
+    pub table: Global<u16>,
 }
 
 /// Everything in scratch but the spare copy of the data.
@@ -97,19 +116,24 @@ pub struct Workspace {
     pub control: Global<u32>,
     /// The first of two splits.
     pub top: Level,
+    /// For each [`GROUP`] of rows in its table, the keys in each bucket. Zero at first.
+    pub top_sums: Global<u32>,
     /// The split before a finish.
     pub last: Level,
     /// The pieces of the top buckets.
-    pub pieces: Global<Piece>,
+    pub pieces: Pieces,
     /// The buckets to finish.
     pub buckets: Global<Column>,
     /// The buckets that were too large.
     pub leftovers: Global<Leftover>,
     /// The pieces that no finish has written home.
-    pub strays: Global<Piece>,
+    pub strays: Pieces,
     /// The bounds of each stray's ordinals.
     pub stray_bounds: Global,
 }
+
+/// Rows of the top table that are counted together, so that planning reads less.
+pub const GROUP: u32 = 16;
 
 /// The lists that a round appends to.
 #[derive(Clone, Copy)]
@@ -129,28 +153,31 @@ pub const SURE_WAYS: u32 = 8;
 /// So a 128-bit range is used up well within this many rounds.
 const MAX_ROUNDS: u32 = 128;
 
+/// The flags and the barrier have a cache line to themselves, away from the busy counters.
+const HEADER: u32 = 32;
+
 /// The length of [`Workspace::control`].
-pub const CONTROL_WORDS: u32 = 2 + MAX_WAYS + MAX_ROUNDS * LISTS;
+pub const CONTROL_WORDS: u32 = HEADER + MAX_WAYS + MAX_ROUNDS * LISTS;
 
 impl Workspace {
-    /// Not zero once two neighbours of the input were seen out of order.
-    pub(super) fn disorder(&self) -> Global<u32> {
-        self.control
+    /// Not zero once two neighbours of the input were seen to go against `direction`.
+    pub(super) fn breaks(&self, direction: Direction) -> Global<u32> {
+        self.control.skip(direction as u32)
     }
 
     pub(super) fn barrier_arrivals(&self) -> Global<u32> {
-        self.control.skip(1u32)
+        self.control.skip(2u32)
     }
 
     /// Where each top bucket will start.
     pub(super) fn top_starts(&self) -> Global<u32> {
-        self.control.skip(2u32)
+        self.control.skip(HEADER)
     }
 
     /// The length of a list.
     pub(super) fn length(&self, round: u32, list: List) -> Global<u32> {
         debug_assert!(round < MAX_ROUNDS);
-        self.control.skip(2 + MAX_WAYS + round * LISTS + list as u32)
+        self.control.skip(HEADER + MAX_WAYS + round * LISTS + list as u32)
     }
 }
 
@@ -208,8 +235,10 @@ impl Limits {
         Ways { even: capped(even), uneven: capped(uneven), most: capped(2 * uneven) }
     }
 
-    /// The most buckets that `segments` segments with `len` keys among them can get in one round.
-    pub fn most_buckets(self, len: u32, segments: u32) -> u32 {
-        2 * (len / self.uneven_bucket() + segments * SURE_WAYS + self.top_ways)
+    /// The most buckets in any round of a sort of `len` keys.
+    pub fn most_buckets(self, len: u32) -> u32 {
+        let first_round = 2 * (len / self.uneven_bucket() + 2 * self.top_ways);
+        // A leftover exceeds the capacity, and gets at most this many buckets for each time it does.
+        first_round.max(SURE_WAYS * len.div_ceil(self.capacity))
     }
 }

@@ -22,9 +22,11 @@ impl GridBarrier {
         block.sync();
         if block.thread() == 0 {
             self.arrivals.increment_release();
-            while self.arrivals.load_acquire() < self.expected {
+            while self.arrivals.load_relaxed() < self.expected {
                 poll();
             }
+            // An acquire empties the L1 cache, so it is done once and not at every poll.
+            self.arrivals.load_acquire();
         }
         block.sync();
     }

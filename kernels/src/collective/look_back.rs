@@ -10,7 +10,7 @@ use crate::simt::{Block, Global, Shared, poll};
 const COUNT_BITS: u32 = 56;
 
 /// States read at once, to overlap their latencies.
-const WINDOW: u32 = 4;
+const WINDOW: usize = 4;
 
 /// The memory for `COLUMNS` running sums. It must be zero before pass 0; later passes reuse the
 /// states as they are, since each has statuses of its own.
@@ -55,7 +55,8 @@ impl<const COLUMNS: u32> LookBack<COLUMNS> {
         loop {
             // Tile 0 is never partial, so the walk ends there at the latest.
             let read = |back| self.state(tile.saturating_sub(back as u32), column).load_relaxed();
-            for state in core::array::from_fn::<_, { WINDOW as usize }, _>(read) {
+            let states: [_; WINDOW] = core::array::from_fn(read);
+            for &state in &states {
                 let status = state >> COUNT_BITS;
                 if status < self.partial() {
                     poll();

@@ -1,9 +1,9 @@
 //! Ranking: finding each key's slot in its tile, once the tile is ordered by digit.
 //!
 //! A key gets its slot from one shared atomic on its digit's counter. For a stable ranking each
-//! warp has counters of its own, and takes its rows in order. That leaves the lanes of one row:
-//! GPUs serve them in lane order, but PTX does not promise it. So whoever needs stability checks
-//! the staged tile with [`restore_order`].
+//! warp has counters of its own. GPUs serve a warp's atomics row by row and lane by lane, which is
+//! the order of positions, but PTX does not promise it. So whoever needs stability checks the staged
+//! tile with [`restore_order`].
 
 use core::ops::Range;
 
@@ -81,7 +81,7 @@ impl<S: Shape> Ranking<S> {
 
     fn start_row(self) {
         if self.stable {
-            warp::sync();
+            warp::in_step();
         }
     }
 
@@ -92,24 +92,30 @@ impl<S: Shape> Ranking<S> {
     fn turn_counts_into_starts(self, mut on_run: impl FnMut(u32, Range<u32>)) {
         let block = self.tile.block;
         let mut done = 0;
-        for first in strided(0, self.ways, S::THREADS) {
-            let digit = first + block.thread();
-            let counter = |set| set * self.ways + digit;
-            let mut count = 0;
-            if digit < self.ways {
-                count = (0..self.sets()).map(|set| self.counters.load(counter(set))).sum();
-            }
-            let sums = self.reducer.scan(block, count);
-            if digit < self.ways {
-                let mut start = done + sums.before;
-                on_run(digit, start..start + count);
-                for set in 0..self.sets() {
-                    let count = self.counters.load(counter(set));
-                    self.counters.store(counter(set), start);
-                    start += count;
+        // A thread takes two digits, whose counts share one scan as its low and its high half.
+        for first in strided(0, self.ways, 2 * S::THREADS) {
+            let digits = [0, 1].map(|half| first + half * S::THREADS + block.thread());
+            let counter = |set, digit| set * self.ways + digit;
+            let counts = digits.map(|digit| match digit < self.ways {
+                true => {
+                    S::steps(self.sets()).map(|set| self.counters.load(counter(set, digit))).sum()
                 }
+                false => 0u32,
+            });
+            let sums = self.reducer.scan(block, counts[1] << 16 | counts[0]);
+            for half in 0..2 {
+                let (digit, field) = (digits[half], |sum: u32| (sum >> (16 * half)) & 0xffff);
+                if digit < self.ways {
+                    let mut start = done + field(sums.before);
+                    on_run(digit, start..start + counts[half]);
+                    for set in S::steps(self.sets()) {
+                        let count = self.counters.load(counter(set, digit));
+                        self.counters.store(counter(set, digit), start);
+                        start += count;
+                    }
+                }
+                done += field(sums.total);
             }
-            done += sums.total;
             block.sync();
         }
     }
@@ -135,8 +141,7 @@ impl<S: Shape> Ranking<S> {
 /// Makes sure that `staged` ascends by `rank`, after a stable [`Ranking`] put it in order. Starts
 /// and ends with a barrier.
 ///
-/// Only lanes of one row can be out of order, so the repair takes at most 16 rounds of exchanges
-/// between neighbours.
+/// Should the check ever fail, keys are near their slots, and exchanges between neighbours repair it.
 pub fn restore_order<S: Shape, T: Plain, R: Ord>(
     tile: Tile<S>,
     staged: Shared<T>,

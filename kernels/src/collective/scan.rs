@@ -59,8 +59,8 @@ impl<K: Word> Bounds<K> {
     }
 
     /// The bounds over each aligned group of `lanes` lanes, a power of two.
-    fn of_lanes(mut self, lanes: u32) -> Self {
-        for step in 0..lanes.ilog2() {
+    fn of_lanes<S: Shape>(mut self, lanes: u32) -> Self {
+        for step in S::steps(lanes.ilog2()) {
             let partner = |part| warp::shuffle_xor(part, 1 << step);
             self.include(Self { min: self.min.shuffled(partner), max: self.max.shuffled(partner) });
         }
@@ -98,12 +98,12 @@ impl<S: Shape> Reducer<S> {
     /// Combines the bounds of all threads. Includes a barrier.
     pub fn bounds<K: Word>(self, block: Block<S>, bounds: Bounds<K>) -> Bounds<K> {
         let slots = self.slots.cast::<Bounds<K>>();
-        let in_warp = bounds.of_lanes(32);
+        let in_warp = bounds.of_lanes::<S>(32);
         if warp::lane() == 0 {
             slots.store(block.warp(), in_warp);
         }
         block.sync();
         let lanes = S::WARPS.next_power_of_two();
-        slots.load((warp::lane() % lanes).min(S::WARPS - 1)).of_lanes(lanes)
+        slots.load((warp::lane() % lanes).min(S::WARPS - 1)).of_lanes::<S>(lanes)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Bounds;
 use crate::shape::Shape;
-use crate::simt::{Block, Global, Plain, opaque, warp};
+use crate::simt::{Block, Global, Plain, opaque, strided, warp};
 use crate::word::Word;
 
 /// Up to `S::TILE` consecutive positions, dealt out to the threads of a block.
@@ -74,7 +74,7 @@ impl<S: Shape> Tile<S> {
 
     /// Calls `visit` for the items that are in use.
     pub fn each(self, mut visit: impl FnMut(u32)) {
-        if self.warp_is_full() {
+        if !S::COMPACT && self.warp_is_full() {
             (0..S::ITEMS).for_each(visit);
         } else {
             let tile = self.afresh();
@@ -101,7 +101,7 @@ impl<S: Shape> Tile<S> {
     /// Reads the tile that starts at `start` in `array`, padded with copies of its first element.
     pub fn read<T: Plain>(self, array: Global<T>, start: u64) -> S::Items<T> {
         let array = array.skip(start);
-        if self.warp_is_full() {
+        if !S::COMPACT && self.warp_is_full() {
             S::items(|i| array.load(self.index(0, i)))
         } else {
             let tile = self.afresh();
@@ -125,6 +125,10 @@ impl<S: Shape> Tile<S> {
         let thread = self.block.thread();
         if thread < head {
             array.store(thread, value_at(thread));
+        }
+        if S::COMPACT {
+            return strided(head + thread, self.len, S::THREADS)
+                .for_each(|at| array.store(at, value_at(at)));
         }
         let (body, first) = (self.shortened(head), opaque(head + self.first));
         body.each(|i| array.skip(first).store(32 * i, value_at(first + 32 * i)));

@@ -2,7 +2,8 @@
 
 use core::marker::PhantomData;
 
-use super::plain::{Place, Plain};
+use super::plain::{Place, Plain, assemble};
+use super::warp;
 
 /// The address of an array in global memory. Parameters use `Global<()>` where the element type
 /// differs among the kernels that share them.
@@ -60,6 +61,30 @@ impl<T: Plain> Global<T> {
     /// Writes an element.
     pub fn store(self, index: impl Into<u64>, value: T) {
         Place::Global(self.skip(index).address).store(value);
+    }
+}
+
+/// An element that a warp has begun to read, a word in each lane.
+///
+/// A plain load of an address that all lanes share makes the warp wait on the spot. This one waits
+/// only in [`get`](Self::get), and takes one register until then.
+#[derive(Clone, Copy)]
+pub struct Pending<T> {
+    word: u32,
+    element: PhantomData<T>,
+}
+
+impl<T: Plain> Pending<T> {
+    /// Begins to read an element. The whole warp must call this, and then `get`.
+    pub fn load(array: Global<T>, index: u32) -> Self {
+        const { assert!(align_of::<T>() >= 4 && size_of::<T>() <= 128) };
+        let word = array.skip(index).cast().load(warp::lane() % (size_of::<T>() as u32 / 4));
+        Self { word, element: PhantomData }
+    }
+
+    /// The element.
+    pub fn get(self) -> T {
+        assemble(|lane| warp::shuffle(self.word, lane as u32))
     }
 }
 

@@ -45,6 +45,6 @@ mod shared;
 pub mod warp;
 
 pub use block::{Block, opaque, strided};
-pub use global::{Global, poll};
+pub use global::{Global, Pending, poll};
 pub use plain::Plain;
 pub use shared::{Arena, Counter, Shared};

@@ -38,14 +38,7 @@ impl Place {
     }
 
     fn load_as<T: Plain, U: Unit>(self) -> T {
-        let mut value = MaybeUninit::<T>::uninit();
-        for i in 0..size_of::<T>() / size_of::<U>() {
-            let unit = U::load(self.skip(i * size_of::<U>()));
-            // SAFETY: `U` is as large as `T`'s alignment, so its units tile `T` exactly.
-            unsafe { value.as_mut_ptr().cast::<U>().add(i).write(unit) };
-        }
-        // SAFETY: every byte is written, and `Plain` allows any.
-        unsafe { value.assume_init() }
+        assemble(|i| U::load(self.skip(i * size_of::<U>())))
     }
 
     fn store_as<T: Plain, U: Unit>(self, value: T) {
@@ -75,8 +68,19 @@ impl Place {
     }
 }
 
+/// Makes a value from its consecutive units.
+pub(super) fn assemble<T: Plain, U: Plain>(unit: impl Fn(usize) -> U) -> T {
+    let mut value = MaybeUninit::<T>::zeroed();
+    for i in 0..size_of::<T>() / size_of::<U>() {
+        // SAFETY: the unit lies within the value.
+        unsafe { value.as_mut_ptr().cast::<U>().add(i).write_unaligned(unit(i)) };
+    }
+    // SAFETY: every byte is initialised, and `Plain` allows any.
+    unsafe { value.assume_init() }
+}
+
 /// What one instruction moves.
-trait Unit: Copy {
+trait Unit: Plain {
     fn load(place: Place) -> Self;
     fn store(self, place: Place);
 }

@@ -21,6 +21,14 @@ pub fn sync() {
     on_target!(gpu => sync_warp(ALL_LANES), emulator => thread::sync_warp())
 }
 
+/// Marks a point that lanes pass together in practice, and that nothing may rely on. It is free on a
+/// GPU. The emulator, which would otherwise run each lane far ahead of the next, waits here.
+#[track_caller]
+pub fn in_step() {
+    #[cfg(feature = "emulator")]
+    gpusort_emulator::thread::exchange(0);
+}
+
 /// A bit for each lane whose `vote` is true.
 #[track_caller]
 pub fn ballot(vote: bool) -> u32 {

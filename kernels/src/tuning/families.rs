@@ -2,7 +2,8 @@
 
 #![allow(missing_docs, reason = "each field is the kernel of that name")]
 
-use crate::adaptive::launches::{Finish, Plan, PlanParams, SplitPieces, SplitTop, Survey};
+use crate::adaptive::launches::{Finish, SplitPieces, SplitTop, Survey};
+use crate::adaptive::plan::{Plan, PlanParams};
 use crate::adaptive::{self, rounds::Rounds};
 use crate::block_sort::BlockSort;
 use crate::data::Transfer;
@@ -107,8 +108,17 @@ family!(Adaptive {
 });
 
 impl Adaptive {
-    /// The tile of `Sample` is the room for samples, and that of `Bucket` a bucket's capacity.
-    pub const fn of<K: Word, V: Payload, Sample: Shape, Split: Shape, Bucket: Shape>() -> Self {
+    /// The tile of `Sample` is the room for samples, and those of `Bucket` and `Round` are a
+    /// bucket's capacity. The kernel of `Round` holds every step, so to compile quickly it must have
+    /// few items.
+    pub const fn of<
+        K: Word,
+        V: Payload,
+        Sample: Shape,
+        Split: Shape,
+        Bucket: Shape,
+        Round: Shape,
+    >() -> Self {
         Self {
             widths: Widths::of::<K, V>(),
             survey: Entry::of::<Survey<K, Sample>>(),
@@ -116,7 +126,7 @@ impl Adaptive {
             plan: Entry::of::<Plan<K, Sample>>(),
             split_pieces: Entry::of::<SplitPieces<K, V, Split>>(),
             finish: Entry::of::<Finish<K, V, Bucket>>(),
-            rounds: Entry::of::<Rounds<K, V, Bucket>>(),
+            rounds: Entry::of::<Rounds<K, V, Round>>(),
         }
     }
 }

@@ -1,8 +1,13 @@
 //! Which kernels exist: the tile shapes for each width of key and value, and the thresholds.
 
-mod families;
+#[macro_use]
 mod tables;
+#[cfg(feature = "candidates")]
+mod candidates;
+mod families;
 
+#[cfg(feature = "candidates")]
+pub use candidates::CANDIDATES;
 pub use families::{Adaptive, Counting, EightBit, Family, OneBlock, TwoBit, Widths};
 #[cfg(feature = "emulator")]
 pub use tables::TINY;
@@ -26,6 +31,8 @@ pub struct Tuning {
     pub adaptive: &'static [Adaptive],
     /// The most buckets that one adaptive split makes.
     pub max_ways: u32,
+    /// With fewer keys than this for each possible value, the counting sort is mostly its table.
+    pub keys_per_counter: u64,
 }
 
 impl Tuning {

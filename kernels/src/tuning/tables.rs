@@ -42,18 +42,26 @@ macro_rules! every {
     };
 }
 
-type Sample = Dims<32, 8, 64>;
-type WideSample = Dims<32, 4, 64>;
+type Short = Dims<16, 5, 128>;
+pub(super) type Sample = Dims<16, 17, 64>;
+pub(super) type WideSample = Dims<16, 9, 64>;
 
 /// The kernels whose PTX ships with the crate.
 pub static SHIPPED: Tuning = Tuning {
     two_bit: every!(TwoBit: u8, u16, u32, u64, u128; (u32, u64); (Dims<8, 7, 64>)),
     eight_bit: table! { EightBit:
-        u32, Bare: Dims<16, 20, 64>;
-        u64, Bare: Dims<16, 12, 64>;
+        // For 99 KiB or more.
+        u64, Bare: Dims<12, 20, 80>;
+        u8, u32: Dims<12, 22, 80>;
+        u16, u32: Dims<12, 20, 80>;
+        u32, u32: Dims<12, 18, 80>;
+        u64, u32: Dims<12, 14, 80>;
+        // For any card.
+        u32, Bare: Dims<12, 30, 80>;
+        u64, Bare: Dims<8, 20, 80>;
         u128, Bare: Dims<8, 12, 128>;
-        u8, u32: Dims<16, 12, 64>;
-        u16, u32: Dims<16, 12, 64>;
+        u8, u32: Dims<8, 22, 80>;
+        u16, u32: Dims<8, 20, 80>;
         u32, u32: Dims<8, 18, 80>;
         u64, u32: Dims<8, 14, 80>;
         u128, u32: Dims<8, 9, 80>;
@@ -68,14 +76,20 @@ pub static SHIPPED: Tuning = Tuning {
         Counting::of::<u16, Dims<32, 4, 64>, 32768>(),
         Counting::of::<u16, Dims<32, 4, 64>, 16384>(),
     ],
+    // Few keys to a thread make short inputs quick, so the small tiles come first.
     one_block: table! { OneBlock:
+        u16, Bare: Short;
+        u32, Bare: Short;
+        u64, Bare: Short;
+        u32, u32: Short;
+        u64, u32: Short;
         u8, Bare: Dims<16, 21, 128>;
         u16, Bare: Dims<16, 21, 128>;
         u32, Bare: Dims<32, 17, 64>;
         u32, Bare: Dims<16, 21, 128>;
-        u64, Bare: Dims<16, 17, 128>;
-        u64, Bare: Dims<8, 17, 128>;
-        u128, Bare: Dims<8, 9, 128>;
+        u64, Bare: Dims<16, 23, 128>;
+        u64, Bare: Dims<16, 13, 128>;
+        u128, Bare: Dims<16, 7, 128>;
         u8, u32: Dims<16, 11, 128>;
         u16, u32: Dims<16, 9, 128>;
         u32, u32: Dims<16, 15, 128>;
@@ -88,35 +102,40 @@ pub static SHIPPED: Tuning = Tuning {
         u64, u64: Dims<8, 11, 128>;
         u128, u64: Dims<8, 7, 128>;
     },
+    // The shapes for sampling, splitting, finishing and later rounds.
     adaptive: table! { Adaptive:
-        u32, Bare: Sample, Dims<16, 20, 64>, Dims<16, 19, 64>;
-        u64, Bare: Sample, Dims<16, 12, 64>, Dims<16, 13, 64>;
-        u64, Bare: WideSample, Dims<16, 12, 64>, Dims<8, 17, 80>;
-        u128, Bare: WideSample, Dims<8, 12, 80>, Dims<8, 15, 128>;
-        u128, Bare: Dims<16, 4, 64>, Dims<8, 12, 80>, Dims<8, 11, 128>;
-        u32, u32: Sample, Dims<16, 14, 64>, Dims<16, 15, 64>;
-        u32, u32: Sample, Dims<8, 18, 80>, Dims<8, 19, 80>;
-        u64, u32: Sample, Dims<8, 22, 128>, Dims<8, 23, 128>;
-        u64, u32: WideSample, Dims<8, 14, 80>, Dims<8, 13, 80>;
-        u128, u32: Dims<16, 4, 64>, Dims<8, 7, 80>, Dims<8, 7, 80>;
-        u32, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>;
-        u64, u64: WideSample, Dims<8, 10, 80>, Dims<8, 9, 80>;
-        u128, u64: Dims<16, 4, 64>, Dims<4, 13, 128>, Dims<4, 13, 128>;
+        // For 99 KiB or more.
+        u64, Bare: Sample, Dims<8, 20, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
+        u128, Bare: WideSample, Dims<8, 12, 80>, Dims<8, 15, 128>, Dims<12, 5, 80>;
+        u32, u32: Sample, Dims<12, 19, 80>, Dims<12, 19, 80>, Dims<12, 11, 80>;
+        u64, u32: Sample, Dims<12, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
+        // For any card.
+        u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
+        u64, Bare: WideSample, Dims<8, 20, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
+        u128, Bare: Dims<16, 5, 64>, Dims<8, 12, 80>, Dims<8, 11, 128>, Dims<12, 5, 80>;
+        u32, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
+        u64, u32: WideSample, Dims<8, 14, 80>, Dims<8, 13, 80>, Dims<12, 7, 80>;
+        u128, u32: Dims<16, 5, 64>, Dims<8, 7, 80>, Dims<8, 7, 80>, Dims<12, 3, 80>;
+        u32, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<12, 7, 80>;
+        u64, u64: WideSample, Dims<8, 10, 80>, Dims<8, 9, 80>, Dims<12, 5, 80>;
+        u128, u64: Dims<16, 5, 64>, Dims<4, 13, 128>, Dims<8, 7, 80>, Dims<12, 3, 80>;
     },
     max_ways: MAX_WAYS,
+    keys_per_counter: 64,
 };
 
 #[cfg(feature = "emulator")]
 type Tiny = Dims<2, 3, 0>;
 
-/// Tiles of 192 keys and few ways, with which a few thousand keys reach every level and fallback.
+/// Tiles of under 200 keys and few ways, with which a few thousand keys reach every level and fallback.
 /// These kernels run on the emulator alone.
 #[cfg(feature = "emulator")]
 pub static TINY: Tuning = Tuning {
     two_bit: every!(TwoBit: u8, u16, u32, u64, u128; (u32, u64); (Tiny)),
     eight_bit: every!(EightBit: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
     one_block: every!(OneBlock: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
-    adaptive: every!(Adaptive: u32, u64, u128; (Bare, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny)),
+    adaptive: every!(Adaptive: u32, u64, u128; (Bare, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny, Dims<1, 5, 0>)),
     max_ways: 12,
+    keys_per_counter: 1,
     ..SHIPPED
 };
