@@ -28,7 +28,6 @@ pub struct Order {
     mask: u128,
     low_bit: u32,
     high_bit: u32,
-    /// Whether each key is its own ordinal.
     is_identity: bool,
 }
 
@@ -46,6 +45,11 @@ impl Order {
             high_bit: bits.end,
             is_identity: encoding == Encoding::Unsigned && !descending && bits == (0..width),
         }
+    }
+
+    /// Whether each key is its own ordinal.
+    pub fn is_identity(&self) -> bool {
+        self.is_identity
     }
 
     /// The bits of an ordinal that can be set.

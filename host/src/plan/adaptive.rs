@@ -84,7 +84,7 @@ impl Plan<'_> {
         let leftovers = len / limits.capacity;
         let segments = leftovers.max(top_buckets);
         let buckets = limits.most_buckets(len);
-        let strays = 2 * leftovers + top_buckets + 1;
+        let strays = 2 * leftovers + top_buckets;
         // Every table has a row for each full tile, and one more.
         let widest = limits.to_finish(len, limits.top_ways.max(SURE_WAYS)).most;
         let entries =

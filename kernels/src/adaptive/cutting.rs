@@ -1,10 +1,12 @@
 //! Cuts a bucket of any size into pieces that each fit a block.
 
+use super::Params;
 use super::runs::Extent;
-use super::workspace::{Column, Piece, Pieces};
-use crate::collective::Reducer;
+use super::workspace::{Column, List, NO_SEGMENT, Piece, Pieces};
+use crate::collective::{Bounds, Reducer};
 use crate::shape::Shape;
-use crate::simt::{Block, strided};
+use crate::simt::{Block, Shared, strided};
+use crate::word::Word;
 
 /// A bucket, and how to cut it.
 #[derive(Clone, Copy)]
@@ -78,5 +80,28 @@ impl Cutting {
                 pieces.rows_after.store(place(number), column.rows.saturating_sub(self.group));
             }
         }
+    }
+}
+
+/// Lists strays that will fill `extent` with one bare key. Includes a barrier.
+pub fn list_fill<K: Word, S: Shape>(
+    block: Block<S>,
+    params: &Params,
+    round: u32,
+    extent: Extent,
+    ordinal: K,
+    mailbox: Shared<u32>,
+) {
+    let (work, column, piece_len) = (&params.work, Column::default(), params.stray_len);
+    let cutting = Cutting { column, extent, piece_len, segment: NO_SEGMENT, group: 1 };
+    if block.thread() == 0 {
+        mailbox.store(0, work.length(round, List::Strays).fetch_add(cutting.count()));
+    }
+    block.sync();
+    let first = mailbox.load(0);
+    for number in block.cover(cutting.count()) {
+        work.strays.list.store(first + number, cutting.piece(number));
+        work.strays.rows_after.store(first + number, 0);
+        work.stray_bounds.cast().store(first + number, Bounds::of(ordinal));
     }
 }

@@ -1,15 +1,18 @@
 //! The two ways for a bucket to get from the spare copy to its place: sorted, or piece by piece.
 
 use super::Params;
-use super::cutting::Cutting;
+use super::cutting::{Cutting, list_fill};
 use super::runs::{Extent, Gatherer};
-use super::workspace::{Column, Leftover, List};
+use super::workspace::{Column, Leftover, List, ONE_ORDINAL};
 use crate::block_sort::BlockSort;
 use crate::collective::{Bounds, Tile};
 use crate::kernel::Kernel;
 use crate::shape::Shape;
 use crate::simt::{Arena, Block, Pending, Shared};
 use crate::word::{Payload, Word};
+
+/// A block fills this many tiles in about the time that it takes to sort one.
+const FILL_TILES: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub struct Finisher<K, V, S> {
@@ -33,9 +36,13 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
         let fetch = |number: u32| Pending::load(work.buckets, number.min(count.saturating_sub(1)));
         let mut next = fetch(block.index());
         for number in block.jobs(count) {
-            let column = core::mem::replace(&mut next, fetch(number + block.count())).get();
+            let mut column = core::mem::replace(&mut next, fetch(number + block.count())).get();
+            let is_one_key = !V::STABLE && column.stride & ONE_ORDINAL != 0;
+            column.stride &= !ONE_ORDINAL;
             let extent = self.gatherer.locate(block, work.last.table, column, 0);
-            if extent.len > S::TILE {
+            if is_one_key {
+                self.fill(block, params, round, extent, work.last.cuts.cast().load(number));
+            } else if extent.len > S::TILE {
                 self.leave_over(block, params, round, column, extent);
             } else if extent.len > 0 {
                 let tile = Tile::new(block, extent.len);
@@ -43,6 +50,16 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
                 self.sort.sort(tile, keys, &params.data.order, params.data.to, extent.start.into());
             }
         }
+    }
+
+    /// Writes a bucket of equal bare keys without reading it, or leaves a long one to all blocks.
+    fn fill(self, block: Block<S>, params: &Params, round: u32, extent: Extent, ordinal: K) {
+        if extent.len > FILL_TILES * S::TILE {
+            return list_fill(block, params, round, extent, ordinal, self.mailbox);
+        }
+        let (keys, key) =
+            (params.data.to.keys.cast().skip(extent.start), params.data.order.key(ordinal));
+        block.cover(extent.len).for_each(|index| keys.store(index, key));
     }
 
     fn load(self, tile: Tile<S>, params: &Params) -> S::Items<K> {

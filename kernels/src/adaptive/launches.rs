@@ -29,7 +29,7 @@ impl<K: Word, S: Shape> Kernel for Survey<K, S> {
         if block.index() > 0 {
             presorted::check::<K, S>(block, params, block.index() - 1, block.count() - 1);
         } else {
-            let size = Surveyor::<K, S>::sample_size(len, ways);
+            let size = Surveyor::<K, S>::sample_size(len, ways.uneven);
             let index = |i| sample::position(i, size, len);
             let sampled = surveyor.fetch(block, params, params.data.from.keys, size, index);
             surveyor.publish(

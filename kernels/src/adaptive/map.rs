@@ -53,12 +53,8 @@ impl<K: Word> Map<K> {
     }
 }
 
-/// The one ordinal that `bucket` takes, if its cuts allow only one.
-pub fn only_ordinal<K: Word>(level: Level, segment: &Segment, bucket: u32) -> Option<K> {
-    if segment.searches == 0 || bucket + 1 == segment.ways {
-        return None;
-    }
-    let cuts = level.cuts.cast::<K>().skip(segment.first_bucket);
-    let least = if bucket == 0 { K::ZERO } else { cuts.load(bucket - 1) + K::ONE };
-    Some(least).filter(|&least| least == cuts.load(bucket))
+/// Whether `bucket` takes no ordinal but its own cut, given each `cut`.
+pub fn has_one_ordinal<K: Word>(segment: &Segment, bucket: u32, cut: impl Fn(u32) -> K) -> bool {
+    let is_cut = segment.searches != 0 && bucket + 1 < segment.ways;
+    is_cut && cut(bucket) == if bucket == 0 { K::ZERO } else { cut(bucket - 1) + K::ONE }
 }

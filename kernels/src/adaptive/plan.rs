@@ -1,11 +1,11 @@
 //! The step between two splits: each top bucket becomes a segment, in pieces, with a map.
 
-use super::cutting::Cutting;
+use super::cutting::{Cutting, list_fill};
 use super::runs::Extent;
 use super::survey::{Job, Surveyor};
-use super::workspace::{Column, GROUP, List, NO_SEGMENT, Segment};
+use super::workspace::{Column, GROUP, List, Segment};
 use super::{Params, map, sample};
-use crate::collective::{Bounds, MAX_WAYS};
+use crate::collective::MAX_WAYS;
 use crate::kernel::Kernel;
 use crate::shape::Shape;
 use crate::simt::{Arena, Block, Global, Shared, strided};
@@ -14,6 +14,10 @@ use crate::word::Word;
 /// Pieces are listed stripe by stripe: first those from the start of every bucket, and so on. Then
 /// blocks that run together read neighbouring runs, and share the sectors in which those meet.
 const STRIPES: u32 = 256;
+
+/// Segments are sampled as if for at least this many ways. All are sampled at once, and one bucket
+/// too large costs a whole further round.
+const SAMPLED_WAYS: u32 = 256;
 
 /// The parameters of [`Plan`].
 #[derive(Clone, Copy)]
@@ -38,7 +42,8 @@ impl PlanParams {
             segment: number,
             group: GROUP,
         };
-        (cutting, map::only_ordinal(work.top, top, number).filter(|_| self.sort.bare))
+        let cut = |cut| work.top.cuts.cast::<K>().load(cut);
+        (cutting, (self.sort.bare && map::has_one_ordinal(top, number, cut)).then(|| cut(number)))
     }
 }
 
@@ -70,7 +75,9 @@ impl<K: Word, S: Shape> Kernel for Plan<K, S> {
         }
         match plan.bucket::<K>(&top, block.index()) {
             (cutting, _) if cutting.extent.len == 0 => {}
-            (cutting, Some(ordinal)) => self.plan_fill(block, &plan.sort, cutting, ordinal),
+            (cutting, Some(ordinal)) => {
+                list_fill(block, &plan.sort, 0, cutting.extent, ordinal, self.counts)
+            }
             (cutting, None) => {
                 self.find_offsets(block, plan, &top);
                 self.plan_split(block, &plan.sort, top.ways, cutting);
@@ -80,21 +87,6 @@ impl<K: Word, S: Shape> Kernel for Plan<K, S> {
 }
 
 impl<K: Word, S: Shape> Plan<K, S> {
-    fn plan_fill(&self, block: Block<S>, params: &Params, cutting: Cutting, ordinal: K) {
-        let (work, mailbox) = (&params.work, self.counts);
-        let cutting = Cutting { piece_len: params.stray_len, segment: NO_SEGMENT, ..cutting };
-        if block.thread() == 0 {
-            mailbox.store(0, work.length(0, List::Strays).fetch_add(cutting.count()));
-        }
-        block.sync();
-        let first = mailbox.load(0);
-        for number in block.cover(cutting.count()) {
-            work.strays.list.store(first + number, cutting.piece(number));
-            work.strays.rows_after.store(first + number, 0);
-            work.stray_bounds.cast().store(first + number, Bounds::of(ordinal));
-        }
-    }
-
     /// Piece `number` of `count` is in stripe `number * STRIPES / count`.
     fn find_offsets(&self, block: Block<S>, plan: &PlanParams, top: &Segment) {
         for number in block.cover(top.ways) {
@@ -121,7 +113,7 @@ impl<K: Word, S: Shape> Plan<K, S> {
             work.length(0, List::Pieces).fetch_add(cutting.count());
         }
         let ways = params.limits.to_finish(len, 1);
-        let size = Surveyor::<K, S>::sample_size(len, ways);
+        let size = Surveyor::<K, S>::sample_size(len, ways.uneven.max(SAMPLED_WAYS));
         let place = |number| self.offsets.load(number * STRIPES / cutting.count()) + number;
         let keys_in = |group| work.top_sums.load(group * top_ways + cutting.segment);
         // Until a sample is fetched, its place holds the group of rows that it is in.

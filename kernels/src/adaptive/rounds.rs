@@ -94,7 +94,7 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
                 Some(bounds) if round.is_multiple_of(2) => dividing(bounds, ways.most),
                 _ => {
                     let keys = if round == 0 { params.data.from.keys } else { params.home.keys };
-                    let size = Surveyor::<K, S>::sample_size(len, ways);
+                    let size = Surveyor::<K, S>::sample_size(len, ways.uneven);
                     let index = |i| start + sample::position(i, size, len);
                     surveyor.choose(
                         block,

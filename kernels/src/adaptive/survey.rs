@@ -6,8 +6,8 @@
 
 use core::marker::PhantomData;
 
-use super::workspace::{Column, Level, List, Segment, Ways};
-use super::{Params, sample};
+use super::workspace::{Column, Level, List, ONE_ORDINAL, Segment, Ways};
+use super::{Params, map, sample};
 use crate::block_sort::merge;
 use crate::collective::{Bounds, MAX_WAYS, Reducer, Tile};
 use crate::linear::Linear;
@@ -43,8 +43,8 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         }
     }
 
-    pub fn sample_size(len: u32, ways: Ways) -> u32 {
-        sample::size(len, ways.uneven, Self::ROOM)
+    pub fn sample_size(len: u32, ways: u32) -> u32 {
+        sample::size(len, ways, Self::ROOM)
     }
 
     /// Fetches sample `i` from `keys[index(i)]`, for each `i` below `size`, and returns their bounds.
@@ -192,8 +192,11 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
             (job.start, self.mailbox.load(0), self.mailbox.load(1));
         self.publish(block, work.last, job.number, segment);
         for bucket in block.cover(segment.ways) {
-            work.buckets
-                .store(segment.first_bucket + bucket, Column::of(&segment, bucket, rows, job.tile));
+            let mut column = Column::of(&segment, bucket, rows, job.tile);
+            if params.bare && map::has_one_ordinal(&segment, bucket, |cut| self.cuts.load(cut)) {
+                column.stride |= ONE_ORDINAL;
+            }
+            work.buckets.store(segment.first_bucket + bucket, column);
         }
     }
 }

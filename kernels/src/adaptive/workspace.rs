@@ -32,11 +32,14 @@ pub struct Column {
     pub(super) rows: u32,
     /// Where the first row's tile starts.
     pub(super) start: u32,
-    /// Entries in a row.
+    /// Entries in a row, and [`ONE_ORDINAL`].
     pub(super) stride: u16,
     /// Keys in a tile.
     pub(super) tile: u16,
 }
+
+/// Marks a listed bucket whose cuts admit one ordinal alone: its own cut.
+pub(super) const ONE_ORDINAL: u16 = 1 << 15;
 
 /// As much of a bucket as one block can take.
 #[derive(Clone, Copy, Default)]

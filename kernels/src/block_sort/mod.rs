@@ -75,7 +75,12 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
                 |slot, ordinal| staged.store(slot, ordinal),
             );
         }
-        tile.write(to.keys.cast().skip(start), |slot| order.key(staged.load(slot)));
+        let keys = to.keys.cast().skip(start);
+        if order.is_identity() && !S::COMPACT && K::BITS > 32 {
+            tile.write(keys, |slot| staged.load(slot));
+        } else {
+            tile.write(keys, |slot| order.key(staged.load(slot)));
+        }
     }
 
     fn position(proxy: u32) -> u32 {
