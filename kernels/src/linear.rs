@@ -1,5 +1,6 @@
 //! Even division of a range of ordinals.
 
+use crate::simt::ratio;
 use crate::word::Word;
 
 /// A monotone map from `0..=max` onto `0..ways`, in steps as even as they can be.
@@ -18,11 +19,11 @@ const PRECISION: u32 = 26;
 impl Linear {
     /// Divides `0..=max` in `ways`.
     pub fn new<K: Word>(max: K, ways: u32) -> Self {
-        // Just under 2^32, by more than the two roundings below can add.
+        // Just under 2^32, by more than the roundings below can add.
         const ONE: f32 = 4_294_963_200.0;
         let shift = max.significant_bits().saturating_sub(PRECISION);
         let steps = (max >> shift).low_u32() + 2;
-        Self { shift, scale: (ways as f32 / steps as f32 * ONE) as u32 }
+        Self { shift, scale: (ratio(ways, steps) * ONE) as u32 }
     }
 
     /// The way that `offset` goes.

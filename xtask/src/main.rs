@@ -104,7 +104,7 @@ fn assemble(architectures: &[String], only: &[String]) -> Result<()> {
         for arch in architectures {
             let mut ptxas = Command::new("ptxas");
             ptxas
-                .args(["-v", "-arch", arch, "-o"])
+                .args(["-v", "--compile-only", "-arch", arch, "-o"])
                 .arg(folder.join(format!("{name}.{arch}.cubin")));
             let output =
                 ptxas.arg(&source).output().context("running `ptxas` from the CUDA toolkit")?;

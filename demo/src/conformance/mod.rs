@@ -81,16 +81,24 @@ const EMULATOR: Setup = Setup {
     draws: 24,
 };
 
-/// The shapes that ship, which are slow to emulate.
-const SHIPPED: Setup = Setup { tuning: &tuning::SHIPPED, max_len: 24_000, draws: 3, ..EMULATOR };
+/// The shipped kernels, with thresholds so low that short inputs reach them all.
+static LOW_THRESHOLDS: Tuning = Tuning { max_ways: 8, keys_per_counter: 1, ..tuning::SHIPPED };
 
-const CUST: Setup =
-    Setup { name: "cust", driver: Some(Driver::Cust), max_len: 2_200_000, draws: 40, ..SHIPPED };
+const SHORT: Setup = Setup { tuning: &LOW_THRESHOLDS, max_len: 30_000, draws: 3, ..EMULATOR };
+
+const CUST: Setup = Setup {
+    name: "cust",
+    driver: Some(Driver::Cust),
+    tuning: &tuning::SHIPPED,
+    max_len: 2_200_000,
+    draws: 40,
+    ..EMULATOR
+};
 
 const SETUPS: [Setup; 7] = [
     EMULATOR,
-    Setup { name: "emulator_227k", shared_bytes: 227 << 10, ..SHIPPED },
-    Setup { name: "emulator_64k", shared_bytes: 64 << 10, ..SHIPPED },
+    Setup { name: "emulator_227k", shared_bytes: 227 << 10, ..SHORT },
+    Setup { name: "emulator_64k", shared_bytes: 64 << 10, ..SHORT },
     CUST,
     Setup { name: "cudarc", driver: Some(Driver::Cudarc), ..CUST },
     Setup { name: "gpu_99k", driver: Some(Driver::Cudarc), shared_bytes: 99 << 10, ..CUST },
@@ -123,12 +131,12 @@ impl Setup {
 
 /// Runs the tests that the command line selects.
 pub fn run() -> ExitCode {
-    // Tools that slow a GPU down a hundredfold need fewer inputs.
-    let draws =
-        std::env::var("GPUSORT_DRAWS").ok().map(|draws| draws.parse().expect("a number of draws"));
+    // Tools that slow a GPU down a thousandfold need short inputs.
+    let short = std::env::var_os("GPUSORT_SHORT").is_some();
     let mut trials = Vec::new();
     for setup in SETUPS {
-        let setup = Setup { draws: draws.unwrap_or(setup.draws), ..setup };
+        let shortened = Setup { tuning: SHORT.tuning, max_len: SHORT.max_len, draws: 9, ..setup };
+        let setup = if short && setup.driver.is_some() { shortened } else { setup };
         let is_missing = matches!(
             setup.open(0),
             Err(gpusort::Error::NoDriver { .. } | gpusort::Error::NoDevice)

@@ -153,12 +153,9 @@ fn counting_sort(rig: &Rig) -> Result<()> {
         )?;
     }
     let len = (rig.setup.tuning.keys_per_counter as usize) << 16;
-    for device_len in [Some(3), Some(70_001), None] {
-        // The shipped threshold is more than the emulator can sort in a moment.
-        if device_len.is_some() || len < 1 << 20 || rig.setup.driver.is_some() {
-            let trial = Trial { offset: 3, device_len, ..Trial::of(len, Distribution::Normal) };
-            check::<half::f16>(&rig.gpu, trial)?;
-        }
+    for device_len in [Some(3), Some(len as u32 / 2 + 1), None] {
+        let trial = Trial { offset: 3, device_len, ..Trial::of(len, Distribution::Normal) };
+        check::<half::f16>(&rig.gpu, trial)?;
     }
     Ok(())
 }

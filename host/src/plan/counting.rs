@@ -3,6 +3,7 @@
 use gpusort_kernels::counting::Params;
 use gpusort_kernels::tuning::PREFIX_SUM;
 
+use super::radix::counting_blocks;
 use super::sort::Sort;
 use super::{Plan, tiles};
 use crate::Result;
@@ -16,7 +17,7 @@ impl Plan<'_> {
         });
 
         let vectors = (data.len.bound * widths.key as u64).div_ceil(16);
-        let teams = self.counting_blocks(data.len.bound, self.multiprocessors() / team);
+        let teams = counting_blocks(data.len.bound, self.multiprocessors() / team);
         self.launch(
             &kernels.tally,
             team * teams.min(tiles(&kernels.tally, vectors)),

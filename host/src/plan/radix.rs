@@ -38,9 +38,8 @@ impl Plan<'_> {
         let (totals, look_back) = self
             .zeroed(|plan| (plan.take(passes * eight_bit::WAYS), plan.look_back(passes, blocks)));
 
-        let counters = self
-            .counting_blocks(len, 2 * self.multiprocessors())
-            .min(tiles(&kernels.histogram, len));
+        let counters =
+            counting_blocks(len, 2 * self.multiprocessors()).min(tiles(&kernels.histogram, len));
         self.launch(
             &kernels.histogram,
             counters,
@@ -50,11 +49,6 @@ impl Plan<'_> {
             let look_back = LookBack { pass, ..look_back };
             plan.launch(&kernels.pass, blocks, eight_bit::PassParams { data, totals, look_back });
         })
-    }
-
-    /// `wanted`, or more if a block's share of `len` would overflow its 32-bit counters.
-    pub(super) fn counting_blocks(&self, len: u64, wanted: u64) -> u64 {
-        wanted.max(len.div_ceil(1 << 31))
     }
 
     /// Scratch for a look-back, which must be zeroed.
@@ -119,4 +113,9 @@ impl Plan<'_> {
 /// An argsort by no bits still takes one pass, to write its indices.
 fn passes(sort: Sort, digit_bits: u32) -> u32 {
     (sort.data.order.bits().len() as u32).div_ceil(digit_bits).max(1)
+}
+
+/// `wanted`, or more if a block's share of `len` would overflow its 32-bit counters.
+pub(super) fn counting_blocks(len: u64, wanted: u64) -> u64 {
+    wanted.max(len.div_ceil(1 << 31))
 }

@@ -31,7 +31,7 @@ impl<K: Word, S: Shape> Kernel for Survey<K, S> {
         } else {
             let size = Surveyor::<K, S>::sample_size(len, ways.uneven);
             let index = |i| sample::position(i, size, len);
-            let sampled = surveyor.fetch(block, params, params.data.from.keys, size, index);
+            let sampled = surveyor.fetch::<8>(block, params, params.data.from.keys, size, index);
             surveyor.publish(
                 block,
                 params.work.top,

@@ -15,10 +15,6 @@ use crate::word::Word;
 /// blocks that run together read neighbouring runs, and share the sectors in which those meet.
 const STRIPES: u32 = 256;
 
-/// Segments are sampled as if for at least this many ways. All are sampled at once, and one bucket
-/// too large costs a whole further round.
-const SAMPLED_WAYS: u32 = 256;
-
 /// The parameters of [`Plan`].
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -113,7 +109,7 @@ impl<K: Word, S: Shape> Plan<K, S> {
             work.length(0, List::Pieces).fetch_add(cutting.count());
         }
         let ways = params.limits.to_finish(len, 1);
-        let size = Surveyor::<K, S>::sample_size(len, ways.uneven.max(SAMPLED_WAYS));
+        let size = Surveyor::<K, S>::sample_size(len, ways.uneven);
         let place = |number| self.offsets.load(number * STRIPES / cutting.count()) + number;
         let keys_in = |group| work.top_sums.load(group * top_ways + cutting.segment);
         // Until a sample is fetched, its place holds the group of rows that it is in.
@@ -131,7 +127,7 @@ impl<K: Word, S: Shape> Plan<K, S> {
                 sample::hash(i),
             )
         };
-        let sampled = surveyor.fetch(block, params, params.home.keys, size, index);
+        let sampled = surveyor.fetch::<8>(block, params, params.home.keys, size, index);
         let job = Job { round: 0, number: cutting.segment, start, len, tile: cutting.piece_len };
         surveyor.publish_last(block, params, job, surveyor.choose(block, size, sampled, ways));
     }

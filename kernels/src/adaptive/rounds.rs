@@ -99,7 +99,7 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
                     surveyor.choose(
                         block,
                         size,
-                        surveyor.fetch(block, params, keys, size, index),
+                        surveyor.fetch::<4>(block, params, keys, size, index),
                         ways,
                     )
                 }

@@ -1,5 +1,7 @@
 //! Which keys of a segment are sampled.
 
+use crate::simt::{ratio, strided};
+
 /// With fewer, the tests for evenness would pass too much.
 const LEAST: u32 = 1024;
 
@@ -28,8 +30,8 @@ pub fn position(i: u32, size: u32, len: u32) -> u32 {
 /// The samples whose positions are in `range`.
 pub fn within(range: core::ops::Range<u32>, size: u32, len: u32) -> impl Iterator<Item = u32> {
     // Rounding may overshoot by one share.
-    let share = (range.start as f32 * (size as f32 / len as f32)) as u32;
-    crate::simt::strided(share.saturating_sub(1), size, 1)
+    let share = (range.start as f32 * ratio(size, len)) as u32;
+    strided(share.saturating_sub(1), size, 1)
         .take_while(move |&i| position(i, size, len) < range.end)
         .filter(move |&i| position(i, size, len) >= range.start)
 }

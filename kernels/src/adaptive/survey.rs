@@ -4,8 +4,6 @@
 //! each key. Otherwise it cuts at the sample's quantiles, and keys search for their bucket. Either
 //! map is monotone, so a misleading sample costs time and never correctness.
 
-use core::marker::PhantomData;
-
 use super::workspace::{Column, Level, List, ONE_ORDINAL, Segment, Ways};
 use super::{Params, map, sample};
 use crate::block_sort::merge;
@@ -15,9 +13,6 @@ use crate::shape::Shape;
 use crate::simt::{Arena, Block, Global, Shared, strided};
 use crate::word::Word;
 
-/// Loads that a thread has in flight while it samples.
-const BATCH: usize = 4;
-
 #[derive(Clone, Copy)]
 pub struct Surveyor<K, S> {
     /// The sampled ordinals.
@@ -26,7 +21,6 @@ pub struct Surveyor<K, S> {
     /// The sample's histogram, and then the cuts.
     cuts: Shared<K>,
     mailbox: Shared<u32>,
-    shape: PhantomData<S>,
 }
 
 impl<K: Word, S: Shape> Surveyor<K, S> {
@@ -39,7 +33,6 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
             reducer: Reducer::carve(arena),
             cuts: arena.take(MAX_WAYS),
             mailbox: arena.take(2),
-            shape: PhantomData,
         }
     }
 
@@ -48,7 +41,8 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
     }
 
     /// Fetches sample `i` from `keys[index(i)]`, for each `i` below `size`, and returns their bounds.
-    pub fn fetch(
+    /// A thread has `BATCH` loads in flight.
+    pub fn fetch<const BATCH: usize>(
         self,
         block: Block<S>,
         params: &Params,

@@ -3,7 +3,6 @@
 //! Only one thing is ever reordered there. Bare keys may move themselves. Otherwise keys and values
 //! stay *parked* in input order, and 32-bit words that name their positions move in their place.
 
-use core::marker::PhantomData;
 use core::ops::Range;
 
 use super::{Ranking, Reducer, Tile, restore_order};
@@ -46,7 +45,6 @@ pub struct Stage<K, V, S> {
     pub reducer: Reducer<S>,
     /// Whether [`load`](Self::load) parks the keys.
     pub parks: bool,
-    shape: PhantomData<S>,
 }
 
 impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
@@ -56,7 +54,7 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
         let key_words = if parks { 0 } else { S::TILE * K::BITS.div_ceil(32) };
         let words = arena.take::<u32>(S::TILE.max(counters).max(key_words));
         let keys = if parks { arena.take(S::TILE) } else { words.cast() };
-        Self { words, keys, values: arena.take(S::TILE), reducer, parks, shape: PhantomData }
+        Self { words, keys, values: arena.take(S::TILE), reducer, parks }
     }
 
     /// Reads the tile that starts at `start`, parks it if this stage parks, and returns the keys.

@@ -48,3 +48,15 @@ pub use block::{Block, opaque, strided};
 pub use global::{Global, Pending, poll};
 pub use plain::Plain;
 pub use shared::{Arena, Counter, Shared};
+
+/// `a / b`, to within a few units in the last place. An exact division is a call, around which the
+/// assembler saves a tile's registers to memory.
+pub fn ratio(a: u32, b: u32) -> f32 {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: arithmetic.
+    return unsafe {
+        ptx!(reg32 = "div.full.f32 {}, {}, {};", in(reg32) a as f32, in(reg32) b as f32)
+    };
+    #[cfg(not(target_arch = "nvptx64"))]
+    return a as f32 / b as f32;
+}

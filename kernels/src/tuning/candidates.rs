@@ -1,6 +1,6 @@
 //! Shapes for the `tune` command to try. Add rows here to try others.
 
-use super::tables::{SHIPPED, Sample};
+use super::tables::{SHIPPED, Sample, WideSample};
 use super::{Adaptive, Tuning};
 use crate::shape::Dims;
 use crate::word::Bare;
@@ -8,13 +8,13 @@ use crate::word::Bare;
 /// Alternatives for the adaptive sort. Their PTX does not ship.
 pub static CANDIDATES: Tuning = Tuning {
     adaptive: table! { Adaptive:
-        u32, Bare: Sample, Dims<8, 30, 80>, Dims<8, 23, 64>, Dims<12, 15, 80>;
-        u32, Bare: Sample, Dims<8, 24, 64>, Dims<8, 21, 64>, Dims<12, 15, 80>;
-        u32, Bare: Sample, Dims<12, 32, 80>, Dims<12, 29, 80>, Dims<12, 15, 80>;
-        u64, Bare: WideSample, Dims<8, 20, 80>, Dims<8, 13, 64>, Dims<12, 11, 80>;
-        u64, Bare: WideSample, Dims<8, 13, 64>, Dims<8, 17, 80>, Dims<12, 11, 80>;
-        u64, Bare: Sample, Dims<12, 20, 80>, Dims<12, 19, 80>, Dims<12, 11, 80>;
-        u32, u32: Sample, Dims<8, 14, 64>, Dims<8, 15, 64>, Dims<12, 9, 80>;
+        u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 23, 64>, Dims<12, 15, 80>;
+        u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 25, 64>, Dims<12, 15, 80>;
+        u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 27, 80>, Dims<12, 15, 80>;
+        u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 31, 80>, Dims<12, 15, 80>;
+        u64, Bare: WideSample, Dims<8, 20, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
+        u64, Bare: WideSample, Dims<8, 21, 80>, Dims<8, 21, 80>, Dims<12, 11, 80>;
+        u64, Bare: WideSample, Dims<8, 20, 80>, Dims<8, 15, 64>, Dims<12, 11, 80>;
         u32, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
         u32, u32: Sample, Dims<12, 16, 80>, Dims<12, 17, 80>, Dims<12, 11, 80>;
         u64, u32: WideSample, Dims<8, 14, 80>, Dims<8, 13, 80>, Dims<12, 7, 80>;

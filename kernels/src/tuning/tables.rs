@@ -105,13 +105,13 @@ pub static SHIPPED: Tuning = Tuning {
     // The shapes for sampling, splitting, finishing and later rounds.
     adaptive: table! { Adaptive:
         // For 99 KiB or more.
-        u64, Bare: Sample, Dims<8, 20, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
+        u64, Bare: Sample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
         u128, Bare: WideSample, Dims<8, 12, 80>, Dims<8, 15, 128>, Dims<12, 5, 80>;
         u32, u32: Sample, Dims<12, 19, 80>, Dims<12, 19, 80>, Dims<12, 11, 80>;
         u64, u32: Sample, Dims<12, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
         // For any card.
         u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
-        u64, Bare: WideSample, Dims<8, 20, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
+        u64, Bare: WideSample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
         u128, Bare: Dims<16, 5, 64>, Dims<8, 12, 80>, Dims<8, 11, 128>, Dims<12, 5, 80>;
         u32, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
         u64, u32: WideSample, Dims<8, 14, 80>, Dims<8, 13, 80>, Dims<12, 7, 80>;
