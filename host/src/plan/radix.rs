@@ -39,7 +39,7 @@ impl Plan<'_> {
             .zeroed(|plan| (plan.take(passes * eight_bit::WAYS), plan.look_back(passes, blocks)));
 
         let counters =
-            counting_blocks(len, 2 * self.multiprocessors()).min(tiles(&kernels.histogram, len));
+            counting_blocks(len, 4 * self.multiprocessors()).min(tiles(&kernels.histogram, len));
         self.launch(
             &kernels.histogram,
             counters,

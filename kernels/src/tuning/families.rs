@@ -71,7 +71,7 @@ impl EightBit {
     pub const fn of<K: Word, V: Payload, S: Shape>() -> Self {
         Self {
             widths: Widths::of::<K, V>(),
-            histogram: Entry::of::<eight_bit::Histogram<K, Dims<16, 8, 64>>>(),
+            histogram: Entry::of::<eight_bit::Histogram<K, Dims<8, 16, 128>>>(),
             pass: Entry::of::<eight_bit::Pass<K, V, S>>(),
         }
     }
