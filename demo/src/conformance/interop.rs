@@ -1,5 +1,7 @@
 //! Other libraries' buffers, streams, contexts and captures.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use cudarc::driver::{CudaContext, result, sys};
 use gpusort::{Error, Gpu};
@@ -79,7 +81,7 @@ fn current_context_is_kept(rig: &Rig) -> Result<()> {
     let on_a_fresh_thread = || {
         work()?;
         ensure!(result::ctx::get_current()?.is_none());
-        let theirs = CudaContext::new_non_primary(0, 0)?;
+        let theirs = second_context()?;
         theirs.bind_to_thread()?;
         work()?;
         ensure!(result::ctx::get_current()? == Some(theirs.cu_ctx()));
@@ -87,4 +89,17 @@ fn current_context_is_kept(rig: &Rig) -> Result<()> {
         Ok(())
     };
     std::thread::scope(|scope| scope.spawn(on_a_fresh_thread).join().expect("no panic"))
+}
+
+/// A context that is not the primary one. `cudarc` can make one only under some CUDA versions.
+fn second_context() -> Result<Arc<CudaContext>> {
+    type Create = unsafe extern "C" fn(&mut sys::CUcontext, u32, sys::CUdevice) -> sys::CUresult;
+    let (device, mut context) = (result::device::get(0)?, std::ptr::null_mut());
+    // SAFETY: every driver has this call, with this type, and `cudarc` takes over what it makes.
+    unsafe {
+        let driver =
+            libloading::Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" })?;
+        driver.get::<Create>("cuCtxCreate_v2")?(&mut context, 0, device).result()?;
+        Ok(CudaContext::from_raw_context(0, device, context)?)
+    }
 }
