@@ -3,7 +3,25 @@
 pub mod cub;
 pub mod workload;
 
+use gpusort::Gpu;
+use gpusort::internals::limit_shared_memory;
 use serde::{Deserialize, Serialize};
+
+/// The command-line options that choose the GPU.
+#[derive(clap::Args)]
+pub struct Card {
+    /// Pose as a card that allows a block this many KiB of shared memory.
+    #[arg(long)]
+    shared_kib: Option<u16>,
+}
+
+impl Card {
+    /// Opens GPU 0 as that card.
+    pub fn open(&self) -> gpusort::Result<Gpu> {
+        let limit = self.shared_kib.map_or(u32::MAX, |kib| u32::from(kib) << 10);
+        Ok(limit_shared_memory(&Gpu::new(0)?, limit))
+    }
+}
 
 /// One line of the comparison's output.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use std::thread;
 use gpusort_kernels::entry::Info;
 
 use crate::driver::{Backend, Driver, Function, Handle, Object};
-use crate::{Result, ptx};
+use crate::{Error, Result, ptx};
 
 /// Locks a mutex whose contents stay valid even if a holder panics.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -36,6 +36,11 @@ impl Context {
         let context = Self::new(driver.open(ordinal)?);
         contexts.insert((driver, ordinal), context.clone());
         Ok(context)
+    }
+
+    /// Checks that something of `other` can be used here.
+    pub fn check_same(&self, other: &Self, what: &'static str) -> Result<()> {
+        if std::ptr::eq(self, other) { Ok(()) } else { Err(Error::WrongDevice { what }) }
     }
 
     /// The function of each kernel, in order. New ones are compiled side by side.

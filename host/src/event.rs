@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::context::Owned;
 use crate::driver::Command;
 use crate::stream::Stream;
-use crate::{Error, Gpu, Result};
+use crate::{Gpu, Result};
 
 /// A point in a stream's work, made by [`Gpu::record`].
 pub struct Event {
@@ -48,9 +48,7 @@ impl Event {
     /// Waits for both events, and returns the device's time from `earlier` to this one, or zero if
     /// this one came first.
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
-        if !Arc::ptr_eq(&self.stream.context, &earlier.stream.context) {
-            return Err(Error::WrongDevice { what: "event" });
-        }
+        self.stream.context.check_same(&earlier.stream.context, "event")?;
         earlier.wait()?;
         self.wait()?;
         self.stream.backend().elapsed(earlier.event.handle, self.event.handle)
@@ -73,7 +71,7 @@ impl Gpu {
     /// Makes later work on this stream wait for `event`, without blocking the host.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         self.refuse_recording()?;
-        self.check_context(&event.stream.context, "event")?;
+        self.stream.context.check_same(&event.stream.context, "event")?;
         event.precede(&self.stream)
     }
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use gpusort_kernels::tuning::{SHIPPED, Tuning};
 
+use crate::Result;
 use crate::context::{Context, lock};
 use crate::driver::Driver;
 use crate::graph::Recording;
 use crate::stream::Stream;
-use crate::{Error, Result};
 
 /// A GPU, with one stream of work on it.
 ///
@@ -81,15 +81,6 @@ impl Gpu {
         self.stream.drain()?;
         kept.scratch = None;
         Ok(())
-    }
-
-    /// Checks that something of `context` can be used here.
-    pub(crate) fn check_context(&self, context: &Arc<Context>, what: &'static str) -> Result<()> {
-        if Arc::ptr_eq(context, &self.stream.context) {
-            Ok(())
-        } else {
-            Err(Error::WrongDevice { what })
-        }
     }
 }
 

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Parser;
-use gpusort::internals::limit_shared_memory;
-use gpusort::{Algorithm, Gpu};
+use gpusort::Algorithm;
 use gpusort_benches::cub::Cub;
 use gpusort_benches::workload::{Bench, Cell};
-use gpusort_benches::{Row, geometric_mean, targets};
+use gpusort_benches::{Card, Row, geometric_mean, targets};
 use gpusort_demo::{Distribution, TestKey, for_each_key};
 
 /// Times gpusort beside CUB in one run, checks that they agree, and prints CSV.
@@ -22,9 +21,8 @@ struct Options {
     max_n: usize,
     #[arg(long, default_value = "adaptive", value_parser = algorithm)]
     algorithm: Algorithm,
-    /// Pose as a card that allows a block this many KiB of shared memory.
-    #[arg(long)]
-    shared_kib: Option<u16>,
+    #[command(flatten)]
+    card: Card,
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// The compiled peer. It is built with `nvcc` if it is missing.
@@ -114,8 +112,7 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let mut cells = options.sets.iter().map(|set| cells(set)).collect::<Result<Vec<_>>>()?.concat();
     cells.retain(|cell| cell.n <= options.max_n && cell.bytes().iter().sum::<usize>() <= MAX_BYTES);
-    let limit = options.shared_kib.map_or(u32::MAX, |kib| u32::from(kib) << 10);
-    let gpu = limit_shared_memory(&Gpu::new(0)?, limit);
+    let gpu = options.card.open()?;
     let (cub, mut bench) = (Cub::open(&options.peer)?, Bench::new(&gpu, &cells)?);
     eprintln!("{}, through {:?}", gpu.name(), gpusort::Driver::default());
 

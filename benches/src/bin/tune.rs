@@ -3,8 +3,9 @@
 use anyhow::Result;
 use clap::Parser;
 use gpusort::internals::tuning::{Adaptive, CANDIDATES, Family, SHIPPED, Widths};
-use gpusort::internals::{Tuning, limit_shared_memory, tune};
-use gpusort::{Algorithm, Error, Gpu};
+use gpusort::internals::{Tuning, tune};
+use gpusort::{Algorithm, Error};
+use gpusort_benches::Card;
 use gpusort_benches::workload::{Bench, Cell};
 
 /// Times the adaptive sort under each candidate shape that fits this card, and prints the best.
@@ -16,9 +17,8 @@ struct Options {
     n: usize,
     #[arg(short, long, default_value = "uniform")]
     distribution: String,
-    /// Pose as a card that allows a block this many KiB of shared memory.
-    #[arg(long)]
-    shared_kib: Option<u16>,
+    #[command(flatten)]
+    card: Card,
 }
 
 /// A family's split and bucket shapes, as they are written in the tables.
@@ -36,8 +36,7 @@ fn shapes(family: &Adaptive) -> String {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let limit = options.shared_kib.map_or(u32::MAX, |kib| u32::from(kib) << 10);
-    let gpu = limit_shared_memory(&Gpu::new(0)?, limit);
+    let gpu = options.card.open()?;
     println!("{}, {} {} keys", gpu.name(), options.n, options.distribution);
 
     for workload in &options.workloads {

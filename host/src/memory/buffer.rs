@@ -58,7 +58,7 @@ impl<T: Pod> Buffer<T> {
     /// Moves the buffer to the stream of `gpu`, which must be on the same device. Later work there
     /// waits for what is now queued on the old stream; the host does not wait.
     pub fn hand_to(&mut self, gpu: &Gpu) -> Result<()> {
-        gpu.check_context(&self.allocation.stream.context, "buffer")?;
+        gpu.stream.context.check_same(&self.allocation.stream.context, "buffer")?;
         let in_graph =
             Error::Capture { reason: "a buffer cannot change streams while a graph uses it" };
         let allocation = Arc::get_mut(&mut self.allocation).ok_or(in_graph)?;

@@ -72,9 +72,7 @@ impl<T: Pod> Pinned<T> {
         stream: &Arc<Stream>,
         transfer: impl FnOnce(*mut T, usize) -> Result<()>,
     ) -> Result<()> {
-        if !Arc::ptr_eq(&self.memory.context, &stream.context) {
-            return Err(Error::WrongDevice { what: "pinned memory" });
-        }
+        stream.context.check_same(&self.memory.context, "pinned memory")?;
         let done = Event::new(stream)?;
         self.last_transfer.iter().try_for_each(|last| last.precede(stream))?;
         transfer(self.memory.host().cast(), self.len)?;

@@ -118,7 +118,7 @@ impl Operation<'_, '_> {
         {
             match loan.home {
                 Home::Ours(allocation) => {
-                    self.gpu.check_context(&allocation.stream.context, what)?;
+                    stream.context.check_same(&allocation.stream.context, what)?;
                     if !Arc::ptr_eq(&allocation.stream, stream) {
                         return Err(Error::WrongStream { what });
                     }
