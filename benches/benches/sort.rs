@@ -3,7 +3,8 @@
 use anyhow::Result;
 use criterion::{BenchmarkId, Criterion, Throughput};
 use gpusort::{Algorithm, Gpu};
-use gpusort_benches::workload::{Bench, Cell};
+use gpusort_benches::bench::Bench;
+use gpusort_benches::cell::Cell;
 
 const WORKLOADS: [(&str, &str, Algorithm); 7] = [
     ("keys_u32", "uniform", Algorithm::Adaptive),

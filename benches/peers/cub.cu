@@ -1,6 +1,11 @@
-// CUB's radix sort in its best form, as a shared library for the comparison.
+// CUB in its best form, as a shared library for the comparison.
 
+#include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_segmented_radix_sort.cuh>
+#include <cub/device/device_segmented_sort.cuh>
+#include <cub/device/device_select.cuh>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <thrust/equal.h>
@@ -13,10 +18,12 @@
 struct Call {
     void *keys[2];
     void *values[2];
+    void *extra; // Offsets, flags, or keys in host memory.
     void *scratch;
     size_t scratch_bytes; // Set when `scratch` is null.
     cudaStream_t stream;
     int len;
+    int segments;
     int end_bit;
     int result; // Which of the two buffers holds it.
 };
@@ -55,6 +62,62 @@ SORT(keys_f64, double, void)
 SORT(pairs_u32, uint32_t, uint32_t)
 SORT(pairs_u64, uint64_t, uint32_t)
 SORT(pairs_f32, float, uint32_t)
+
+template <class K, bool RADIX> static int sort_segments(Call *c) {
+    cub::DoubleBuffer<K> keys((K *)c->keys[0], (K *)c->keys[1]);
+    cub::DoubleBuffer<uint32_t> values((uint32_t *)c->values[0], (uint32_t *)c->values[1]);
+    const int *offsets = (int *)c->extra;
+    cudaError_t status;
+    if constexpr (RADIX) {
+        status = cub::DeviceSegmentedRadixSort::SortPairs(c->scratch, c->scratch_bytes, keys, values,
+            c->len, c->segments, offsets, offsets + 1, 0, c->end_bit, c->stream);
+    } else {
+        status = cub::DeviceSegmentedSort::StableSortPairs(c->scratch, c->scratch_bytes, keys, values,
+            c->len, c->segments, offsets, offsets + 1, c->stream);
+    }
+    c->result = keys.selector;
+    return status;
+}
+
+extern "C" int segmented_u32(Call *call) { return sort_segments<uint32_t, false>(call); }
+extern "C" int segmented_f32(Call *call) { return sort_segments<float, false>(call); }
+extern "C" int segmented_radix_u32(Call *call) { return sort_segments<uint32_t, true>(call); }
+extern "C" int segmented_radix_f32(Call *call) { return sort_segments<float, true>(call); }
+
+struct Record {
+    int a, b;
+    float c;
+};
+
+struct ByA {
+    __device__ bool operator()(const Record &x, const Record &y) const { return x.a < y.a; }
+};
+
+extern "C" int merge(Call *c) {
+    return cub::DeviceMergeSort::StableSortKeys(
+        c->scratch, c->scratch_bytes, (Record *)c->keys[0], c->len, ByA(), c->stream);
+}
+
+extern "C" int scan(Call *c) {
+    c->result = 1;
+    return cub::DeviceScan::ExclusiveSum(c->scratch, c->scratch_bytes, (uint32_t *)c->keys[0],
+        (uint32_t *)c->keys[1], c->len, c->stream);
+}
+
+extern "C" int select_flagged(Call *c) {
+    c->result = 1;
+    return cub::DeviceSelect::Flagged(c->scratch, c->scratch_bytes, (uint32_t *)c->keys[0],
+        (uint8_t *)c->extra, (uint32_t *)c->keys[1], (int *)c->values[1], c->len, c->stream);
+}
+
+// Copies from ordinary memory, sorts, and copies back. The device memory is the caller's, and warm.
+extern "C" int copy_sort_copy(Call *c) {
+    size_t bytes = c->len * sizeof(uint32_t);
+    if (c->scratch) cudaMemcpyAsync(c->keys[0], c->extra, bytes, cudaMemcpyHostToDevice, c->stream);
+    int status = keys_u32(c);
+    if (c->scratch) cudaMemcpyAsync(c->extra, c->keys[c->result], bytes, cudaMemcpyDeviceToHost, c->stream);
+    return status | cudaStreamSynchronize(c->stream);
+}
 
 extern "C" bool same_bytes(const char *a, const char *b, size_t len, cudaStream_t stream) {
     return thrust::equal(thrust::cuda::par.on(stream), a, a + len, b);

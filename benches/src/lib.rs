@@ -1,10 +1,17 @@
-//! What the benchmark commands share: workloads, their timing, and the peer.
+//! What the benchmark commands share: workloads, their timing, and the peers.
 
+pub mod bench;
+pub mod cell;
 pub mod cub;
-pub mod workload;
+pub mod sets;
+pub mod torch;
 
-use gpusort::Gpu;
-use gpusort::internals::limit_shared_memory;
+use std::io::Stdout;
+
+use anyhow::Result;
+use gpusort::internals::{limit_shared_memory, reveal_sample};
+use gpusort::{Driver, Gpu};
+use gpusort_demo::Distribution;
 use serde::{Deserialize, Serialize};
 
 /// The command-line options that choose the GPU.
@@ -13,13 +20,25 @@ pub struct Card {
     /// Pose as a card that allows a block this many KiB of shared memory.
     #[arg(long)]
     shared_kib: Option<u16>,
+    /// Sample by the seed that `fools_sample` is built against, and not by a secret one.
+    #[arg(long)]
+    known_sample: bool,
+    /// Go through `cudarc` even if `cust` is built in.
+    #[arg(long)]
+    cudarc: bool,
 }
 
 impl Card {
+    /// The driver to go through.
+    pub fn driver(&self) -> Driver {
+        if self.cudarc { Driver::Cudarc } else { Driver::default() }
+    }
+
     /// Opens GPU 0 as that card.
     pub fn open(&self) -> gpusort::Result<Gpu> {
         let limit = self.shared_kib.map_or(u32::MAX, |kib| u32::from(kib) << 10);
-        Ok(limit_shared_memory(&Gpu::new(0)?, limit))
+        let gpu = limit_shared_memory(&Gpu::with_driver(self.driver(), 0)?, limit);
+        Ok(if self.known_sample { reveal_sample(&gpu) } else { gpu })
     }
 }
 
@@ -44,13 +63,15 @@ pub struct Target {
     pub workload: String,
     pub n: usize,
     pub distribution: String,
+    pub peer: String,
     pub ratio: f64,
 }
 
 impl Target {
     /// Whether `row` measures this target's cell.
     pub fn is_for(&self, row: &Row) -> bool {
-        (&self.workload, self.n, &self.distribution) == (&row.workload, row.n, &row.distribution)
+        (&self.workload, self.n, &self.distribution, &self.peer)
+            == (&row.workload, row.n, &row.distribution, &row.peer)
     }
 }
 
@@ -61,21 +82,64 @@ pub fn targets() -> Vec<Target> {
     rows.map(|row| row.expect("a well-formed target")).collect()
 }
 
-/// The geometric mean.
-pub fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = ratios.len() as f64;
-    (ratios.map(f64::ln).sum::<f64>() / count).exp()
+/// Prints rows as CSV, as they are measured.
+pub struct Report {
+    output: csv::Writer<Stdout>,
+    rows: Vec<Row>,
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self { output: csv::Writer::from_writer(std::io::stdout()), rows: Vec::new() }
+    }
+}
+
+impl Report {
+    /// Prints the row of a workload, a size and a distribution.
+    pub fn add(
+        &mut self,
+        (workload, n, distribution): (&str, usize, Distribution),
+        peer: &str,
+        ms: f64,
+        peer_ms: f64,
+    ) -> Result<()> {
+        let rounded = |x: f64, digits: usize| format!("{x:.digits$e}").parse();
+        let (workload, distribution, peer) =
+            (workload.into(), distribution.to_string(), peer.into());
+        let (ms, peer_ms, ratio) =
+            (rounded(ms, 3)?, rounded(peer_ms, 3)?, rounded(peer_ms / ms, 3)?);
+        let row = Row { workload, n, distribution, peer, ms, peer_ms, ratio };
+        self.output.serialize(&row)?;
+        self.rows.push(row);
+        Ok(self.output.flush()?)
+    }
+
+    /// Prints the geometric mean, and each target that was missed.
+    pub fn summarise(&self) {
+        let (rows, count) = (&self.rows, self.rows.len());
+        let slower = rows.iter().filter(|row| row.ratio < 1.0).count();
+        let mean = (rows.iter().map(|row| row.ratio.ln()).sum::<f64>() / count as f64).exp();
+        if count > 0 {
+            eprintln!("{count} cells: geometric mean {mean:.2}, {slower} slower than the peer");
+        }
+        for target in targets() {
+            if let Some(row) =
+                rows.iter().find(|row| target.is_for(row) && row.ratio < target.ratio)
+            {
+                let Row { workload, n, distribution, ratio, .. } = row;
+                eprintln!(
+                    "missed in {}: {workload},{n},{distribution} is {ratio} of {}",
+                    target.group, target.ratio
+                );
+            }
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn every_target_names_a_workload_and_a_distribution() {
-        for target in super::targets() {
-            assert!(
-                super::workload::Cell::parse(&target.workload, target.n, &target.distribution)
-                    .is_ok()
-            );
-        }
+        assert!(!super::sets::cells("targets").unwrap().is_empty());
     }
 }

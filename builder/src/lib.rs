@@ -1,8 +1,11 @@
 //! Compiles Rust GPU kernels to PTX, with rustc's own `nvptx64-nvidia-cuda` target.
 //!
-//! The kernels live in an ordinary `no_std` library. For each [`Entry`], [`Build`] writes a tiny
+//! Users need only [`functions`], in the build script of a crate that declares comparators.
+//!
+//! `gpusort`'s own kernels live in an ordinary `no_std` library. For each [`Entry`], [`Build`] writes a tiny
 //! crate that calls into that library, and compiles it with the pinned [`Toolchain`].
 
+mod functions;
 mod package;
 mod ptx;
 mod toolchain;
@@ -10,13 +13,11 @@ mod toolchain;
 use std::path::Path;
 use std::process::Command;
 
+pub use functions::functions;
 pub use toolchain::Toolchain;
 
 /// The name of the one kernel in each PTX module.
 pub const ENTRY_NAME: &str = "kernel";
-
-/// The symbol at which a block's shared memory starts. Each module declares it.
-pub const SHARED_SYMBOL: &str = "dynamic_shared";
 
 const TARGET: &str = "nvptx64-nvidia-cuda";
 
@@ -75,6 +76,8 @@ pub enum Error {
         "the PTX of `{module}` is not one self-contained kernel: is a call recursive, or `#[inline(never)]`?"
     )]
     NotOneKernel { module: String },
+    #[error("a function calls `{symbol}`, which a GPU does not have")]
+    Unavailable { symbol: String },
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
@@ -83,17 +86,20 @@ impl Build<'_> {
     /// Returns the PTX of each entry, in order.
     pub fn compile(&self, toolchain: &Toolchain, entries: &[Entry]) -> Result<Vec<String>, Error> {
         package::write(self, entries)?;
-        run(toolchain
-            .cargo()
-            .current_dir(self.work)
-            .args(["build", "--release", "-Zbuild-std=core", "--target", TARGET])
-            .env("CARGO_TARGET_DIR", "target")
-            .env("CARGO_ENCODED_RUSTFLAGS", RUSTC_FLAGS.join("\x1f")))?;
+        run(cargo_for_gpu(toolchain, "build", Path::new("target")).current_dir(self.work))?;
 
         let read =
             |entry| ptx::finish(&std::fs::read_to_string(package::output(self, entry))?, entry);
         entries.iter().map(read).collect()
     }
+}
+
+/// A Cargo command that compiles for the GPU, into `target`.
+fn cargo_for_gpu(toolchain: &Toolchain, command: &str, target: &Path) -> Command {
+    let mut cargo = toolchain.cargo();
+    cargo.args([command, "--quiet", "--release", "-Zbuild-std=core", "--target", TARGET]);
+    cargo.env("CARGO_TARGET_DIR", target).env("CARGO_ENCODED_RUSTFLAGS", RUSTC_FLAGS.join("\x1f"));
+    cargo
 }
 
 /// Runs `command` to its end, and returns its standard output.

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::{Build, ENTRY_NAME, Entry, SHARED_SYMBOL};
+use crate::{Build, ENTRY_NAME, Entry};
 
 /// Where the PTX of `entry` is written.
 pub(crate) fn output(build: &Build, entry: &Entry) -> PathBuf {
@@ -52,9 +52,7 @@ path = "entry.rs"
 fn entry_point(Entry { function, params, params_bytes, .. }: &Entry) -> String {
     format!(
         r#"#![no_std]
-#![feature(abi_ptx, asm_experimental_arch)]
-
-core::arch::global_asm!(".extern .shared .align 16 .b8 {SHARED_SYMBOL}[];");
+#![feature(abi_ptx)]
 
 const _: () = assert!(size_of::<{params}>() == {params_bytes});
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use clap::ValueEnum;
+use gpusort::internals::Sample;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{StandardNormal, Zipf};
@@ -36,7 +37,8 @@ pub enum Distribution {
     SharedPrefix,
     /// A random low half, and one key at the far end of the type.
     Outlier,
-    /// Uniform wherever the adaptive sort takes its first sample, and crowded everywhere else.
+    /// Uniform wherever the adaptive sort would take its first sample if its seed were zero, and
+    /// crowded everywhere else.
     FoolsSample,
     /// One of 8,160 screen tiles (Zipf) in the high half, and a log-normal `f32` depth in the low.
     Splat,
@@ -109,7 +111,7 @@ impl Distribution {
             // The size of the sample depends on the tuning, so every likely size is served.
             for size in (6..=13).map(|log| 1u32 << log).filter(|&size| size as usize * 8 <= len) {
                 for i in 0..size {
-                    let position = gpusort::internals::sample_position(i, size, len as u32);
+                    let position = Sample { size, len: len as u32, seed: 0 }.position(i);
                     keys[position as usize] = K::of_bits(hash(position.into()));
                 }
             }

@@ -17,6 +17,8 @@ pub struct Memory {
     allocations: Vec<Option<Allocation>>,
     freed: VecDeque<usize>,
     allocations_until_failure: Option<usize>,
+    /// The most bytes that may be in use at once, if there is a limit.
+    pub capacity: Option<usize>,
 }
 
 struct Allocation {
@@ -30,7 +32,9 @@ impl Memory {
     pub fn allocate(&mut self, bytes: usize) -> Option<u64> {
         let countdown = self.allocations_until_failure;
         self.allocations_until_failure = countdown.and_then(|left| left.checked_sub(1));
-        if countdown == Some(0) || bytes as u64 >> OFFSET_BITS != 0 {
+        let is_full =
+            self.capacity.is_some_and(|most| bytes > most.saturating_sub(self.bytes_in_use()));
+        if is_full || countdown == Some(0) || bytes as u64 >> OFFSET_BITS != 0 {
             return None;
         }
         let mut words = Vec::new();
@@ -56,9 +60,10 @@ impl Memory {
         self.freed.push_back(number);
     }
 
-    /// Makes one allocation fail, after `successes` more have succeeded.
-    pub fn fail_allocation_after(&mut self, successes: usize) {
-        self.allocations_until_failure = Some(successes);
+    /// Makes one allocation fail, after `successes` more have succeeded. Returns whether the failure
+    /// that was asked for before is still to come.
+    pub fn fail_allocation_after(&mut self, successes: usize) -> bool {
+        self.allocations_until_failure.replace(successes).is_some()
     }
 
     /// The bytes in all live allocations.

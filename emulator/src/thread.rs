@@ -136,6 +136,15 @@ pub fn global<T: Unit, R>(address: u64, access: Access, apply: impl FnOnce(&mut 
     update(locate_global(address, size_of::<T>(), access), access, apply)
 }
 
+/// Where the `T` at `address` in global memory is for the host, until the launch ends. Its alignment
+/// may be at most 16.
+pub fn locate<T>(address: u64) -> *const T {
+    check_alignment(address, align_of::<T>());
+    // SAFETY: see `Running`.
+    let memory = unsafe { &mut *Running::get().memory };
+    memory.pointer(address, size_of::<T>()).unwrap_or_else(|fault| fail(fault)).cast()
+}
+
 #[inline]
 fn update<T: Unit, R>(place: *mut u8, access: Access, apply: impl FnOnce(&mut T) -> R) -> R {
     // SAFETY: the place is in bounds until the launch ends, and any bytes are a valid unit.

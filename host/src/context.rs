@@ -1,5 +1,6 @@
 //! One GPU, and the kernels that are loaded on it.
 
+use std::any::TypeId;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -7,6 +8,7 @@ use std::thread;
 use gpusort_kernels::entry::Info;
 
 use crate::driver::{Backend, Driver, Function, Handle, Object};
+use crate::memory::Staging;
 use crate::{Error, Result, ptx};
 
 /// Locks a mutex whose contents stay valid even if a holder panics.
@@ -16,13 +18,24 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub(crate) struct Context {
     pub backend: Box<dyn Backend>,
-    /// A place for each kernel that was asked for, locked while it loads.
-    functions: Mutex<HashMap<&'static str, Arc<Mutex<Option<Function>>>>>,
+    pub staging: Staging,
+    functions: Mutex<HashMap<TypeId, Place<Function>>>,
+    /// Users' modules, by their text.
+    modules: Mutex<HashMap<Box<str>, Place<Handle>>>,
+}
+
+/// Room for something that is loaded once, and locked meanwhile.
+type Place<T> = Arc<Mutex<Option<T>>>;
+
+fn fill<T: Copy>(place: &Place<T>, load: impl FnOnce() -> Result<T>) -> Result<T> {
+    let mut place = lock(place);
+    place.map_or_else(|| Ok(*place.insert(load()?)), Ok)
 }
 
 impl Context {
     pub fn new(backend: Box<dyn Backend>) -> Arc<Self> {
-        Arc::new(Self { backend, functions: Mutex::default() })
+        let (staging, functions, modules) = Default::default();
+        Arc::new(Self { backend, staging, functions, modules })
     }
 
     /// The process's one context for a GPU, so that each kernel is loaded once.
@@ -43,24 +56,30 @@ impl Context {
         if std::ptr::eq(self, other) { Ok(()) } else { Err(Error::WrongDevice { what }) }
     }
 
+    /// The module with this text, which is compiled only once. `name` is for errors.
+    pub fn module(&self, name: &str, ptx: &str) -> Result<Handle> {
+        let place = lock(&self.modules).entry(ptx.into()).or_default().clone();
+        fill(&place, || self.backend.compile(name, ptx.as_bytes()))
+            .inspect_err(|_| _ = lock(&self.modules).remove(ptx))
+    }
+
+    fn load(&self, kernel: &Info) -> Result<Function> {
+        self.backend.load(kernel, &|| match kernel.user {
+            Some((ptx, name)) => self.module(name, ptx),
+            None => self.backend.compile(&kernel.module(), &ptx::text(&kernel.module())?),
+        })
+    }
+
     /// The function of each kernel, in order. New ones are compiled side by side.
     pub fn functions(&self, kernels: &[&Info]) -> Result<Vec<Function>> {
         let places: Vec<_> = {
             let mut functions = lock(&self.functions);
             kernels
                 .iter()
-                .map(|kernel| functions.entry((kernel.path)()).or_default().clone())
+                .map(|kernel| functions.entry((kernel.id)()).or_default().clone())
                 .collect()
         };
-        let get = |i: usize| {
-            let (kernel, mut place) = (kernels[i], lock(&places[i]));
-            match *place {
-                Some(function) => Ok(function),
-                None => {
-                    Ok(*place.insert(self.backend.load(kernel, &|| ptx::text(&kernel.module()))?))
-                }
-            }
-        };
+        let get = |i: usize| fill(&places[i], || self.load(kernels[i]));
         let is_first_use =
             |&i: &usize| !places[..i].iter().any(|place| Arc::ptr_eq(place, &places[i]));
         let missing: Vec<_> = (0..kernels.len())
@@ -76,6 +95,12 @@ impl Context {
             });
         }
         (0..kernels.len()).map(get).collect()
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.staging.free(&*self.backend);
     }
 }
 

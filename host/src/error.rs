@@ -1,6 +1,11 @@
 //! The one error type.
 
 use std::ops::Range;
+use std::path::PathBuf;
+
+use gpusort_kernels::spans::MAX_LEN;
+
+use crate::Algorithm;
 
 /// The result of anything that touches a GPU.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -55,9 +60,43 @@ pub enum Error {
     /// The scratch that was supplied, or reserved before a capture on a foreign stream.
     #[error("the scratch has {found} bytes where {needed} are needed")]
     ScratchTooSmall { needed: usize, found: usize },
-    /// A gather that was queued earlier met an index past the end of its source.
-    #[error("a gather on this stream skipped an index that was out of range")]
+    /// The operation has a limit on its length.
+    #[error("{what} takes at most {limit} elements, and there are {len}")]
+    TooLong { what: &'static str, len: usize, limit: usize },
+    /// The width of rows is zero, or does not divide the length.
+    #[error("{len} keys do not make rows of {width}")]
+    BadWidth { width: usize, len: usize },
+    /// A top-k asks for more keys than a row has.
+    #[error("there are no top {k} among {width} keys")]
+    TooFewKeys { k: usize, width: usize },
+    /// Only the default algorithm sorts rows and segments.
+    #[error("`{algorithm:?}` sorts whole buffers, and no rows or segments")]
+    WholeBuffersOnly { algorithm: Algorithm },
+    /// A gather or scatter that was queued earlier met an index past the end.
+    #[error("a gather or scatter on this stream skipped an index that was out of range")]
     IndexOutOfRange,
+    /// A sort had bad offsets, and moved nothing. Offsets on the device are reported by a later wait.
+    #[error("a sort of segments did nothing, as its offsets decrease or pass the end of its keys")]
+    BadOffsets,
+    /// A user's function panicked, in an operation that was queued earlier.
+    #[error("a comparator or function panicked on this stream")]
+    FunctionPanicked,
+    /// A sort that was queued earlier stopped, as its comparator gave answers that no order would.
+    #[error("a comparator on this stream is not a strict weak order")]
+    InconsistentComparator,
+    /// A sort of host memory cannot work within its limit of device memory.
+    #[error("a limit of {limit} bytes of device memory is too small: this sort needs {minimum}")]
+    LimitTooSmall { limit: usize, minimum: usize },
+    /// The device failed for good while sorted data was being copied over its input. The slices may
+    /// now hold some elements twice, and others not at all.
+    #[error("the device was lost during the copy back, and with it some of the data: {cause}")]
+    DataLost { cause: Box<Error> },
+    /// A file of PTX could not be read.
+    #[error("could not read {}: {reason}", path.display())]
+    File { path: PathBuf, reason: String },
+    /// A module has no kernel of that name.
+    #[error("there is no kernel `{name}`: the module has {available:?}")]
+    NoSuchKernel { name: String, available: Vec<String> },
     /// The operation does not go together with a graph.
     #[error("{reason}")]
     Capture { reason: &'static str },
@@ -72,3 +111,37 @@ pub enum Error {
 pub(crate) fn check_len(what: &'static str, expected: usize, found: usize) -> Result<()> {
     if expected == found { Ok(()) } else { Err(Error::LengthMismatch { what, expected, found }) }
 }
+
+/// Checks that positions among `len` elements fit 32 bits, with room to spare.
+pub(crate) fn check_short(what: &'static str, len: usize) -> Result<u32> {
+    let limit = MAX_LEN as usize;
+    if len <= limit { Ok(len as u32) } else { Err(Error::TooLong { what, len, limit }) }
+}
+
+/// Checks that integers of `index_bytes` can hold values up to `greatest`, in a buffer of `len`.
+pub(crate) fn check_index(index_bytes: usize, greatest: usize, len: usize) -> Result<()> {
+    let fits = index_bytes == 8 || u32::try_from(greatest).is_ok();
+    if fits { Ok(()) } else { Err(Error::IndexTooNarrow { len }) }
+}
+
+/// Checks that kernels can take a `T` apart, and look at one where it lies.
+pub(crate) fn check_record<T>() -> Result<()> {
+    let reason = match (size_of::<T>(), align_of::<T>()) {
+        (..=0x10000, ..=16) => return Ok(()),
+        (_, ..=16) => "the limit is 64 KiB",
+        _ => "their alignment is above 16",
+    };
+    Err(Error::UnsupportedElement { bytes: size_of::<T>(), reason })
+}
+
+pub(crate) fn check_width(width: usize, len: usize) -> Result<()> {
+    if width > 0 && len.is_multiple_of(width) {
+        Ok(())
+    } else {
+        Err(Error::BadWidth { width, len })
+    }
+}
+
+/// Even no segments have one offset.
+pub(crate) const NO_OFFSETS: Error =
+    Error::LengthMismatch { what: "list of offsets", expected: 1, found: 0 };

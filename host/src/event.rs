@@ -23,16 +23,14 @@ impl Event {
 
     pub(crate) fn record(self) -> Result<Self> {
         // SAFETY: the command touches no memory.
-        unsafe {
-            self.stream.backend().queue(self.stream.handle, Command::Record(self.event.handle))?
-        };
+        unsafe { self.stream.queue(Command::Record(self.event.handle))? };
         Ok(self)
     }
 
     /// Makes later work on `stream` wait for this point.
     pub(crate) fn precede(&self, stream: &Stream) -> Result<()> {
         // SAFETY: the command touches no memory.
-        unsafe { stream.backend().queue(stream.handle, Command::WaitFor(self.event.handle)) }
+        unsafe { stream.queue(Command::WaitFor(self.event.handle)) }
     }
 
     pub(crate) fn drain(&self) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The entry point: a device, and a stream on it.
 
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use gpusort_kernels::tuning::{SHIPPED, Tuning};
@@ -9,6 +10,7 @@ use crate::Result;
 use crate::context::{Context, lock};
 use crate::driver::Driver;
 use crate::graph::Recording;
+use crate::memory::Memory;
 use crate::stream::Stream;
 
 /// A GPU, with one stream of work on it.
@@ -24,6 +26,8 @@ pub struct Gpu {
     pub(crate) tuning: &'static Tuning,
     /// The most shared memory that a kernel may use.
     pub(crate) shared_bytes: u32,
+    /// Chooses which keys the adaptive sort samples. It changes times, and never results.
+    pub(crate) sample_seed: u32,
 }
 
 impl Gpu {
@@ -46,8 +50,13 @@ impl Gpu {
     }
 
     pub(crate) fn of_context(context: &Arc<Context>) -> Result<Self> {
-        let shared_bytes = context.backend.device().shared_bytes;
-        Ok(Self { stream: Stream::new(context)?, recording: None, tuning: &SHIPPED, shared_bytes })
+        Ok(Self {
+            stream: Stream::new(context)?,
+            recording: None,
+            tuning: &SHIPPED,
+            shared_bytes: context.backend.device().shared_bytes,
+            sample_seed: RandomState::new().hash_one(()) as u32,
+        })
     }
 
     /// The same GPU, with a new stream that has its own scratch.
@@ -72,14 +81,15 @@ impl Gpu {
 
     /// The bytes of scratch that this stream keeps for its next sort.
     pub fn scratch_bytes(&self) -> usize {
-        lock(&self.stream.kept).scratch.as_ref().map_or(0, |scratch| scratch.bytes())
+        let room = lock(&self.stream.room).as_ref().map_or(0, Memory::bytes);
+        room + lock(&self.stream.kept).scratch.as_deref().map_or(0, Memory::bytes)
     }
 
     /// Waits for all queued work, and frees the stream's scratch unless a graph needs it.
     pub fn release_scratch(&self) -> Result<()> {
         let mut kept = lock(&self.stream.kept);
         self.stream.drain()?;
-        kept.scratch = None;
+        (kept.scratch, *lock(&self.stream.room)) = (None, None);
         Ok(())
     }
 }

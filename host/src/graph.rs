@@ -86,7 +86,7 @@ impl<B> Graph<B> {
         let Replays { graph, stream, .. } = &self.replays;
         let _whole_operations = lock(&stream.kept);
         // SAFETY: the graph keeps all the memory that it touches alive, and on this stream.
-        unsafe { stream.backend().queue(stream.handle, Command::Replay(graph.handle)) }
+        unsafe { stream.queue(Command::Replay(graph.handle)) }
     }
 
     /// What was passed to [`Gpu::capture`].

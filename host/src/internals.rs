@@ -1,6 +1,6 @@
 //! Hooks for this workspace's tests and tuning tools. Not part of the API.
 
-pub use gpusort_kernels::adaptive::sample_position;
+pub use gpusort_kernels::adaptive::Sample;
 pub use gpusort_kernels::tuning::{self, Tuning};
 
 use crate::{Gpu, Key, Result, Sort};
@@ -15,14 +15,15 @@ pub fn tune(gpu: &Gpu, tuning: &'static Tuning) -> Gpu {
     Gpu { tuning, ..gpu.clone() }
 }
 
-/// The module of each launch that `sort` would make.
-pub fn launches<K: Key>(sort: &Sort<K>) -> Result<Vec<String>> {
-    Ok(sort.request.plan(0)?.kernels().iter().map(|kernel| kernel.module()).collect())
+/// The same stream, with [`Sample::seed`] zero and not secret, so that input can be built against it.
+pub fn reveal_sample(gpu: &Gpu) -> Gpu {
+    Gpu { sample_seed: 0, ..gpu.clone() }
 }
 
-/// Loads `ptx` in the place of some kernel's.
-pub fn load_ptx(gpu: &Gpu, ptx: &str) -> Result<()> {
-    gpu.stream.backend().load(&tuning::PREFIX_SUM, &|| Ok(ptx.into())).map(drop)
+/// The module of each launch that `sort` would make.
+pub fn launches<K: Key>(sort: &Sort<K>) -> Result<Vec<String>> {
+    let kernels = sort.request.submit(|operation| Ok(operation.plan(0)?.kernels()))?;
+    Ok(kernels.iter().map(|kernel| kernel.module()).collect())
 }
 
 #[cfg(feature = "emulator")]
@@ -40,13 +41,25 @@ mod emulation {
 
     /// An emulator that poses as the card described.
     pub fn emulate(config: Config) -> Gpu {
-        Gpu::of_context(&Context::new(Box::new(Emulator::new(config))))
-            .expect("four bytes of memory")
+        let context = Context::new(Box::new(Emulator::new(config)));
+        super::reveal_sample(&Gpu::of_context(&context).expect("a few bytes of memory"))
+    }
+
+    fn emulator(gpu: &Gpu) -> Option<&Emulator> {
+        let backend: &dyn Any = gpu.stream.backend();
+        backend.downcast_ref()
     }
 
     /// Calls `inspect` on the memory of `gpu`, if it is emulated.
     pub fn emulated_memory<T>(gpu: &Gpu, inspect: impl FnOnce(&mut Memory) -> T) -> Option<T> {
-        let backend: &dyn Any = gpu.stream.backend();
-        Some(inspect(&mut backend.downcast_ref::<Emulator>()?.state().device.memory))
+        Some(inspect(&mut emulator(gpu)?.state().device.memory))
+    }
+
+    /// Makes these of an emulator's next commands fail, and no others. Returns how many it has had
+    /// since the last call.
+    pub fn fail_commands(gpu: &Gpu, numbers: std::ops::Range<usize>) -> Option<usize> {
+        let mut state = emulator(gpu)?.state();
+        state.failing = numbers;
+        Some(std::mem::take(&mut state.commands))
     }
 }

@@ -1,7 +1,11 @@
-//! The types that can be sorted, and those that can index.
+//! The types that can be sorted, and those that can index, add up or flag.
+
+use std::ops::Range;
 
 use bytemuck::Pod;
-use gpusort_kernels::order::Encoding;
+use gpusort_kernels::order::{Encoding, Order};
+
+use crate::{Error, Result};
 
 mod sealed {
     pub trait Sealed {
@@ -21,6 +25,12 @@ pub trait UnsignedKey: Key {}
 /// `u32` or `u64`, as a position or a length in device memory.
 pub trait Index: UnsignedKey {}
 
+/// An integer of 32 or 64 bits, which can be summed. Sums wrap.
+pub trait Addend: Key {}
+
+/// An integer of up to 64 bits, as a flag: it is set unless it is zero.
+pub trait Flag: Key {}
+
 macro_rules! keys {
     ($encoding:ident: $($key:ty),*) => {$(
         impl sealed::Sealed for $key {
@@ -34,16 +44,54 @@ keys!(Unsigned: u8, u16, u32, u64, u128, usize);
 keys!(Signed: i8, i16, i32, i64, i128, isize);
 keys!(Float: half::f16, half::bf16, f32, f64);
 
-impl UnsignedKey for u8 {}
-impl UnsignedKey for u16 {}
-impl UnsignedKey for u32 {}
-impl UnsignedKey for u64 {}
-impl UnsignedKey for u128 {}
-impl UnsignedKey for usize {}
-
-impl Index for u32 {}
-impl Index for u64 {}
+macro_rules! members {
+    ($($kind:ident: $($key:ty),*;)*) => { $($(impl $kind for $key {})*)* };
+}
+members! {
+    UnsignedKey: u8, u16, u32, u64, u128, usize;
+    Index: u32, u64;
+    Addend: u32, u64, usize, i32, i64, isize;
+    Flag: u8, u16, u32, u64, usize, i8, i16, i32, i64, isize;
+}
 
 pub(crate) fn encoding<K: Key>() -> Encoding {
     K::ENCODING
+}
+
+/// How keys compare, as the user asked.
+#[derive(Clone)]
+pub(crate) struct Ordering {
+    pub key_bytes: usize,
+    encoding: Encoding,
+    pub descending: bool,
+    pub bits: Range<u32>,
+}
+
+impl Ordering {
+    /// Ascending, by all bits.
+    pub fn of<K: Key>() -> Self {
+        let key_bytes = size_of::<K>();
+        Self { key_bytes, encoding: K::ENCODING, descending: false, bits: 0..8 * key_bytes as u32 }
+    }
+
+    pub fn order(&self) -> Result<Order> {
+        let (bits, width) = (self.bits.clone(), 8 * self.key_bytes as u32);
+        if bits.start > bits.end || bits.end > width {
+            return Err(Error::BitsOutOfRange { bits, width });
+        }
+        Ok(Order::new(width, self.encoding, self.descending, bits))
+    }
+}
+
+/// The order of keys by all their bits.
+pub(crate) fn order<K: Key>(descending: bool) -> Order {
+    let bits = 8 * size_of::<K>() as u32;
+    Order::new(bits, K::ENCODING, descending, 0..bits)
+}
+
+/// A key's bits, as the GPU reads them.
+pub(crate) fn bits<K: Key>(key: K) -> u128 {
+    let mut bytes = [0; 16];
+    bytes[..size_of::<K>()].copy_from_slice(bytemuck::bytes_of(&key));
+    u128::from_le_bytes(bytes)
 }

@@ -15,14 +15,12 @@ pub(crate) fn text(module: &str) -> Result<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn every_shipped_kernel_has_a_module() {
+    fn every_shipped_kernel_has_a_module_that_stays_in_registers() {
         for kernel in gpusort_kernels::tuning::SHIPPED.kernels() {
             let ptx = String::from_utf8(super::text(&kernel.module()).unwrap()).unwrap();
-            assert!(
-                ptx.contains(&format!(".maxnreg {}\n", kernel.registers)),
-                "{}",
-                kernel.module()
-            );
+            let is_capped = ptx.contains(&format!(".maxnreg {}\n", kernel.registers));
+            assert!(is_capped, "{}", kernel.module());
+            assert!(!ptx.contains(".local"), "{} keeps an array in slow memory", kernel.module());
         }
     }
 }

@@ -4,6 +4,9 @@ use std::any::Any;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
+use gpusort_kernels::data::{Fault, Faults};
+use gpusort_kernels::simt::Global;
+
 use crate::context::{Context, Owned};
 use crate::driver::{Backend, Command, Handle, Space};
 use crate::memory::Memory;
@@ -12,14 +15,24 @@ use crate::{Error, Result};
 /// Something that is held only to keep it alive.
 pub(crate) type KeepAlive = Arc<dyn Any + Send + Sync>;
 
+/// What kernels can report. If they have several things, the first here wins.
+const FAULTS: [(Fault, Error); 4] = [
+    (Fault::Panicked, Error::FunctionPanicked),
+    (Fault::Inconsistent, Error::InconsistentComparator),
+    (Fault::BadOffsets, Error::BadOffsets),
+    (Fault::IndexOutOfRange, Error::IndexOutOfRange),
+];
+
 pub(crate) struct Stream {
     pub context: Arc<Context>,
     pub handle: Handle,
     pub access: Access,
     /// Locked while an operation is queued, so that two never interleave.
     pub kept: Mutex<Kept>,
-    /// A word of host memory in which kernels report an index out of range.
-    pub status: Memory,
+    /// The device memory of the last sort of host memory, if that was small.
+    pub room: Mutex<Option<Memory>>,
+    /// A word of host memory for each of [`FAULTS`].
+    status: Memory,
     _owner: KeepAlive,
 }
 
@@ -63,15 +76,30 @@ impl Stream {
         access: Access,
         owner: KeepAlive,
     ) -> Result<Arc<Self>> {
-        let (context, status) = (context.clone(), Memory::new(context, Space::PinnedHost, 4)?);
-        let stream =
-            Self { context, handle, access, kept: Mutex::default(), status, _owner: owner };
-        stream.status_word().store(0, Ordering::Relaxed);
+        let (context, status) =
+            (context.clone(), Memory::new(context, Space::PinnedHost, 4 * FAULTS.len())?);
+        let stream = Self {
+            context,
+            handle,
+            access,
+            kept: Mutex::default(),
+            room: Mutex::default(),
+            status,
+            _owner: owner,
+        };
+        FAULTS.iter().for_each(|&(fault, _)| stream.status_word(fault).store(0, Ordering::Relaxed));
         Ok(Arc::new(stream))
     }
 
     pub fn backend(&self) -> &dyn Backend {
         &*self.context.backend
+    }
+
+    /// # Safety
+    /// As for [`Backend::queue`].
+    pub unsafe fn queue(&self, command: Command) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.backend().queue(self.handle, command) }
     }
 
     /// Waits for all queued work.
@@ -85,16 +113,22 @@ impl Stream {
         self.take_status()
     }
 
-    pub fn take_status(&self) -> Result<()> {
-        match self.status_word().swap(0, Ordering::Relaxed) {
-            0 => Ok(()),
-            _ => Err(Error::IndexOutOfRange),
-        }
+    /// Where kernels report.
+    pub fn faults(&self) -> Faults {
+        Faults(Global::at(self.status.address()))
     }
 
-    fn status_word(&self) -> &AtomicU32 {
+    /// Returns the first fault that was reported, and forgets all.
+    pub fn take_status(&self) -> Result<()> {
+        let is_reported =
+            |(fault, _): &(Fault, Error)| self.status_word(*fault).swap(0, Ordering::Relaxed) != 0;
+        let reported = FAULTS.into_iter().filter(is_reported).reduce(|first, _| first);
+        reported.map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    fn status_word(&self, fault: Fault) -> &AtomicU32 {
         // SAFETY: the word is aligned, lives as long as `self`, and is only ever accessed whole.
-        unsafe { AtomicU32::from_ptr(self.status.host().cast()) }
+        unsafe { AtomicU32::from_ptr(self.status.host().cast::<u32>().add(fault as usize)) }
     }
 }
 

@@ -1,5 +1,5 @@
 //! Bare keys of 8 or 16 bits need not move at all: [`Tally`] counts each value,
-//! [`PrefixSum`](crate::prefix_sum::PrefixSum) finds where its copies go, and [`Fill`] writes them.
+//! [`Scan`](crate::primitives::scan::Scan) finds where its copies go, and [`Fill`] writes them.
 
 use core::marker::PhantomData;
 
@@ -18,6 +18,8 @@ pub struct Params {
     pub data: Transfer,
     /// An entry for each ordinal and one more: zeros for [`Tally`], starts for [`Fill`].
     pub table: Global<u64>,
+    /// The vectors that each thread of [`Fill`] writes. They share the cost of its first search.
+    pub items: u32,
 }
 
 /// Keys as aligned 16-byte vectors, with the few before and after them.
@@ -73,7 +75,7 @@ impl<K: Word, S: Shape, const COUNTERS: u32> Kernel for Tally<K, S, COUNTERS> {
         Self { counters: arena.take(COUNTERS), types: PhantomData }
     }
 
-    fn run(self, block: Block<S>, Params { data, table }: &Params) {
+    fn run(self, block: Block<S>, Params { data, table, .. }: &Params) {
         let (team, teams) = (block.index() / Self::TEAM, block.count() / Self::TEAM);
         let lowest = block.index() % Self::TEAM * COUNTERS;
         // Counting raw keys leaves the order to be applied once for each value, not for each key.
@@ -113,7 +115,7 @@ impl<K: Word, S: Shape, const COUNTERS: u32> Kernel for Tally<K, S, COUNTERS> {
     }
 }
 
-/// Writes the sorted keys, a tile of vectors in each block.
+/// Writes the sorted keys, up to a tile of vectors in each block.
 pub struct Fill<K, S>(PhantomData<(K, S)>);
 
 impl<K: Word, S: Shape> Kernel for Fill<K, S> {
@@ -132,8 +134,9 @@ impl<K: Word, S: Shape> Kernel for Fill<K, S> {
         }
 
         let mut run = Run::<K>::new(params);
-        let stretch = u64::from(block.index() * S::WARPS + block.warp()) * u64::from(32 * S::ITEMS);
-        for offset in strided(warp::lane(), 32 * S::ITEMS, 32) {
+        let stretch =
+            u64::from(block.index() * S::WARPS + block.warp()) * u64::from(32 * params.items);
+        for offset in strided(warp::lane(), 32 * params.items, 32) {
             let vector = stretch + u64::from(offset);
             if vector >= vectors.count {
                 break;

@@ -1,6 +1,7 @@
 //! How kernel parameters describe the caller's data.
 
 use crate::order::Order;
+use crate::shape::Shape;
 use crate::simt::Global;
 
 /// Keys and their values, in parallel arrays.
@@ -37,6 +38,89 @@ impl Integers {
             (false, false) => self.array.cast::<u32>().load(index).into(),
         }
     }
+
+    /// Reads an element for each item, or returns the `indices` themselves if there is no array.
+    pub fn load_all<S: Shape>(self, indices: S::Items<u64>) -> S::Items<u64> {
+        match (self.array.is_null(), self.wide) {
+            (true, _) => indices,
+            (false, true) => S::items(|i| self.array.cast::<u64>().load(indices[i])),
+            (false, false) => S::items(|i| self.array.cast::<u32>().load(indices[i]).into()),
+        }
+    }
+
+    /// Writes as much of `value` as an element holds.
+    pub fn store(self, index: u64, value: u64) {
+        match self.wide {
+            true => self.array.cast().store(index, value),
+            false => self.array.cast().store(index, value as u32),
+        }
+    }
+
+    /// Adds to the first element atomically, wrapping.
+    pub fn add(self, amount: u64) {
+        match self.wide {
+            true => _ = self.array.cast::<u64>().fetch_add(amount),
+            false => _ = self.array.cast::<u32>().fetch_add(amount as u32),
+        }
+    }
+}
+
+/// An array of integers of up to 8 bytes, each of which is set unless it is zero.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Flags {
+    /// The array, or null.
+    pub array: Global,
+    /// The logarithm of an element's bytes.
+    pub size_log: u32,
+}
+
+impl Flags {
+    /// No array.
+    pub const NONE: Self = Self { array: Global::NULL, size_log: 0 };
+
+    /// Whether each item's flag is set. If there is no array, all are.
+    pub fn load_all<S: Shape>(self, indices: S::Items<u64>) -> S::Items<bool> {
+        if self.array.is_null() {
+            return S::items(|_| true);
+        }
+        with_unit!(self.size_log, F in 0: u8, 1: u16, 2: u32, _: u64 => {
+            S::items(|i| self.array.cast::<F>().load(indices[i]) != 0)
+        })
+    }
+}
+
+/// An error that only the device can find.
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    /// A user's function panicked.
+    Panicked,
+    /// A user's comparator contradicted itself.
+    Inconsistent,
+    /// The offsets of segments decrease, or pass the end.
+    BadOffsets,
+    /// An index is out of range.
+    IndexOutOfRange,
+}
+
+/// A word of host memory for each [`Fault`], which a kernel sets to report it.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Faults(pub Global<u32>);
+
+impl Faults {
+    /// For a launch that has nothing to report.
+    pub const NONE: Self = Self(Global::NULL);
+
+    /// The word of `fault`.
+    pub fn word(self, fault: Fault) -> Global<u32> {
+        self.0.skip(fault as u32)
+    }
+
+    /// Sets it.
+    pub fn report(self, fault: Fault) {
+        self.word(fault).store_relaxed(1);
+    }
 }
 
 /// A length, of which the host may know only a bound.
@@ -50,6 +134,11 @@ pub struct Len {
 }
 
 impl Len {
+    /// A length that the host knows.
+    pub fn of(bound: u64) -> Self {
+        Self { bound, on_device: Integers::NONE }
+    }
+
     /// The length.
     pub fn get(self) -> u64 {
         self.on_device.load_or(0, self.bound).min(self.bound)

@@ -101,7 +101,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Pass<K, V, S> {
 
     fn carve(arena: &mut Arena) -> Self {
         Self {
-            stage: Stage::carve(arena, V::STABLE, Ranking::<S>::room(WAYS, true)),
+            stage: Stage::carve(arena, Ranking::<S>::room(WAYS, true)),
             ticket: arena.take(1),
             starts: arena.take(WAYS + 1),
             offsets: arena.take(WAYS),
@@ -117,7 +117,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Pass<K, V, S> {
             return;
         }
         let shift = shift(data, look_back.pass);
-        let keys = stage.load(tile, data.from, start);
+        let keys = stage.load(tile, data.from, start, 0);
         let ordinals = data.order.ordinals::<K, S>(keys);
         let digits = S::items(|i| digit(ordinals[i], shift, BITS));
         let on_run = |digit, slots: Range<u32>| {

@@ -1,6 +1,6 @@
 //! Kernels as the host sees them.
 
-use std::any::type_name;
+use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 use std::ops::Deref;
 
@@ -16,6 +16,10 @@ pub struct Entry<P>(Info, PhantomData<fn(P)>);
 pub struct Info {
     /// The path of its [`Kernel`] type.
     pub path: fn() -> &'static str,
+    /// That type.
+    pub id: fn() -> TypeId,
+    /// For a kernel around a user's function, its PTX and its name there.
+    pub user: Option<(&'static str, &'static str)>,
     /// The size of its parameters.
     pub params_bytes: usize,
     /// Threads in a block.
@@ -36,6 +40,8 @@ impl<P: Copy> Entry<P> {
     pub const fn of<K: Kernel<Params = P>>() -> Self {
         let info = Info {
             path: type_name::<K>,
+            id: TypeId::of::<K>,
+            user: None,
             params_bytes: size_of::<P>(),
             threads: K::Shape::THREADS,
             tile: K::Shape::TILE,
@@ -51,6 +57,23 @@ impl<P: Copy> Entry<P> {
         };
         Self(info, PhantomData)
     }
+
+    /// Describes kernel `K`, which is number `number` of a user's `code`.
+    pub const fn of_user<K: Kernel<Params = P>, const N: usize>(
+        code: UserCode<N>,
+        number: usize,
+    ) -> Self {
+        Self(Info { user: Some((code.ptx, code.names[number])), ..Self::of::<K>().0 }, PhantomData)
+    }
+}
+
+/// What a user's build script compiled for one function.
+#[derive(Clone, Copy)]
+pub struct UserCode<const KERNELS: usize> {
+    /// The module of the whole crate.
+    pub ptx: &'static str,
+    /// The function's kernels in it.
+    pub names: [&'static str; KERNELS],
 }
 
 impl<P> Deref for Entry<P> {
@@ -65,7 +88,17 @@ impl Info {
     /// The name of the kernel's PTX module, such as `eight_bit-pass-u32-bare-16-20-64`.
     pub fn module(&self) -> String {
         let parts = (self.path)().split(|c: char| !c.is_alphanumeric() && c != '_');
-        let noise = ["", "gpusort_kernels", "word", "shape", "Dims", "launches", "plan", "rounds"];
+        let noise = [
+            "",
+            "gpusort_kernels",
+            "word",
+            "shape",
+            "Dims",
+            "launches",
+            "plan",
+            "rounds",
+            "primitives",
+        ];
         let parts: Vec<_> =
             parts.filter(|part| !noise.contains(part)).map(str::to_lowercase).collect();
         parts.join("-")

@@ -47,6 +47,18 @@ impl Order {
         }
     }
 
+    /// The same order, for keys that were shifted left by `bits` into wider words.
+    pub fn shifted(self, bits: u32) -> Self {
+        Self {
+            flip: self.flip << bits,
+            flip_negative: self.flip_negative << bits,
+            mask: self.mask << bits,
+            low_bit: self.low_bit + bits,
+            high_bit: self.high_bit + bits,
+            is_identity: self.is_identity && bits == 0,
+        }
+    }
+
     /// Whether each key is its own ordinal.
     pub fn is_identity(&self) -> bool {
         self.is_identity

@@ -4,7 +4,7 @@
 //!
 //! 1. [`Count`] counts the four digits in each tile. The counts are laid out digit by digit: all
 //!    tiles' zeros, then all tiles' ones, and so on, which is the order of the output.
-//! 2. [`PrefixSum`](crate::prefix_sum::PrefixSum) turns each count into the index at which those
+//! 2. [`Scan`](crate::primitives::scan::Scan) turns each count into the index at which those
 //!    keys go.
 //! 3. [`Scatter`] orders each tile by digit with a scan, and writes its four runs there.
 //!
@@ -101,13 +101,13 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Scatter<K, V, S> {
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        Self { stage: Stage::carve(arena, true, 0), offsets: arena.take(WAYS) }
+        Self { stage: Stage::carve(arena, 0), offsets: arena.take(WAYS) }
     }
 
     fn run(self, block: Block<S>, pass: &Params) {
         let Self { stage, offsets } = self;
         let (start, tile) = pass.tile(block);
-        stage.load(tile, pass.data.from, start);
+        stage.load(tile, pass.data.from, start, 0);
         block.sync();
 
         // Each thread takes consecutive keys, so that the order of threads is the order of keys.
@@ -119,10 +119,10 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Scatter<K, V, S> {
         // A key's slot follows all smaller digits, and its own digit in the threads before.
         let smaller: Tally = (sums.total << 16) + (sums.total << 32) + (sums.total << 48);
         let mut next = smaller + sums.before;
-        for i in mine() {
+        mine().for_each(|i| {
             stage.words.store(count_of(next, digits[i]), Tag::of(digits[i], first + i));
             next += one(digits[i]);
-        }
+        });
         for digit in block.cover(WAYS) {
             let target = pass.table.load(pass.entry(block, digit));
             offsets.store(digit, target.wrapping_sub(count_of(smaller, digit).into()));

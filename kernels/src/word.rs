@@ -32,6 +32,11 @@ pub trait Word:
     /// The number of bits up to the highest one that is set.
     fn significant_bits(self) -> u32;
 
+    /// The sum, modulo 2^`BITS`.
+    fn wrapping_add(self, other: Self) -> Self {
+        Self::truncate(self.into().wrapping_add(other.into()))
+    }
+
     /// The difference, modulo 2^`BITS`.
     fn wrapping_sub(self, other: Self) -> Self {
         Self::truncate(self.into().wrapping_sub(other.into()))
@@ -72,6 +77,23 @@ macro_rules! words {
     )*};
 }
 words!(u8, u16, u32, u64, u128);
+
+/// Evaluates an expression with the name given standing for the word of `1 << log` bytes.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_unit {
+    ($log:expr, $name:ident => $body:expr) => {
+        with_unit!($log, $name in 0: u8, 1: u16, 2: u32, 3: u64, _: u128 => $body)
+    };
+    ($log:expr, $name:ident in $($arm:tt: $word:ty),* => $body:expr) => {
+        match $log {
+            $($arm => {
+                type $name = $word;
+                $body
+            })*
+        }
+    };
+}
 
 /// What travels with each key.
 pub trait Payload: Plain {

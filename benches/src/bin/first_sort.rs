@@ -5,7 +5,8 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Parser;
 use gpusort::{Algorithm, Gpu};
-use gpusort_benches::workload::{Bench, Cell};
+use gpusort_benches::bench::Bench;
+use gpusort_benches::cell::Cell;
 
 /// Times the first sort of a workload. Set CUDA_CACHE_DISABLE=1 to see it with a cold driver cache.
 #[derive(Parser)]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Parser;
-use gpusort_benches::workload::Cell;
+use gpusort_benches::cell::Cell;
 use gpusort_benches::{Row, targets};
 use plotters::prelude::*;
 

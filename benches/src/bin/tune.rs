@@ -6,7 +6,8 @@ use gpusort::internals::tuning::{Adaptive, CANDIDATES, Family, SHIPPED, Widths};
 use gpusort::internals::{Tuning, tune};
 use gpusort::{Algorithm, Error};
 use gpusort_benches::Card;
-use gpusort_benches::workload::{Bench, Cell};
+use gpusort_benches::bench::Bench;
+use gpusort_benches::cell::Cell;
 
 /// Times the adaptive sort under each candidate shape that fits this card, and prints the best.
 #[derive(Parser)]

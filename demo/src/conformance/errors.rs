@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use gpusort::internals::{emulated_memory, limit_shared_memory, load_ptx};
+use gpusort::internals::{emulated_memory, limit_shared_memory};
 use gpusort::{Error, Gpu, RawSlice};
 
 use super::check::{holds, noise, sorted};
@@ -16,7 +16,7 @@ pub fn cases() -> Vec<Case> {
             bad_address, narrow_index, buffer_of_another_device, buffer_of_another_stream,
             index_out_of_range, absurd_allocation, too_little_shared_memory;
         Emulator: each_allocation_fails, no_driver_or_no_device;
-        Gpu: bad_ordinal, jit_log, no_memory_for_scratch;
+        Gpu: bad_ordinal, no_memory_for_scratch;
     }
 }
 
@@ -151,6 +151,8 @@ fn too_little_shared_memory(Rig { gpu, .. }: &Rig) -> Result<()> {
 fn each_allocation_fails(Rig { gpu, .. }: &Rig) -> Result<()> {
     let input = noise::<u32>(2000, 1);
     let in_use = || emulated_memory(gpu, |memory| memory.bytes_in_use());
+    // The staging memory stays.
+    gpu.upload(&input)?;
     for algorithm in ALGORITHMS {
         let idle = in_use();
         // The argsort allocates its result and its scratch, and the sort a larger scratch.
@@ -194,17 +196,6 @@ fn bad_ordinal(rig: &Rig) -> Result<()> {
     for ordinal in [999, 1 << 32] {
         fails!(Gpu::with_driver(rig.driver(), ordinal), Error::BadOrdinal { .. });
     }
-    Ok(())
-}
-
-fn jit_log(Rig { gpu, .. }: &Rig) -> Result<()> {
-    let ptx =
-        ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry kernel() { frobnicate; }";
-    let error = load_ptx(gpu, ptx);
-    ensure!(
-        matches!(&error, Err(Error::ModuleLoad { log, .. }) if log.contains("frobnicate")),
-        "{error:?}"
-    );
     Ok(())
 }
 

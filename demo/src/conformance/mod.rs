@@ -3,11 +3,18 @@
 
 mod check;
 mod errors;
+mod fields;
+mod functions;
 mod huge;
 mod interop;
+mod modules;
+mod primitives;
 mod results;
 mod scratch;
+mod slices;
+mod spans;
 mod streams;
+mod top_k;
 
 use std::process::ExitCode;
 
@@ -48,6 +55,8 @@ enum Needs {
     Shapes,
     /// One for each backend.
     Backend,
+    /// The same, but a GPU only under the `rules` feature.
+    Functions,
     Emulator,
     Gpu,
     /// A GPU with 64 GiB, and a machine with as much. It runs only under `--ignored`.
@@ -115,14 +124,14 @@ impl Setup {
         };
         let gpu =
             internals::tune(&internals::limit_shared_memory(&gpu, self.shared_bytes), self.tuning);
-        Ok(Rig { gpu, setup: self })
+        Ok(Rig { gpu: internals::reveal_sample(&gpu), setup: self })
     }
 
     fn runs(self, needs: Needs) -> bool {
         let is_plain = self.shared_bytes == u32::MAX;
         match needs {
             Needs::Shapes => true,
-            Needs::Backend => is_plain,
+            Needs::Backend | Needs::Functions => is_plain,
             Needs::Emulator => is_plain && self.driver.is_none(),
             Needs::Gpu | Needs::HugeGpu => is_plain && self.driver.is_some(),
         }
@@ -143,6 +152,13 @@ pub fn run() -> ExitCode {
         );
         let cases = [
             results::cases,
+            spans::cases,
+            top_k::cases,
+            fields::cases,
+            functions::cases,
+            primitives::cases,
+            modules::cases,
+            slices::cases,
             errors::cases,
             scratch::cases,
             streams::cases,
@@ -153,7 +169,10 @@ pub fn run() -> ExitCode {
         for (seed, Case { name, needs, run }) in (0..).zip(cases) {
             let test = move || run(&setup.open(seed)?).map_err(|error| format!("{error:#}").into());
             let trial = Trial::test(format!("{}::{name}", setup.name), test);
-            trials.push(trial.with_ignored_flag(is_missing || needs == Needs::HugeGpu));
+            let lacks_ptx =
+                needs == Needs::Functions && setup.driver.is_some() && !gpusort_rules::HAS_PTX;
+            trials
+                .push(trial.with_ignored_flag(is_missing || lacks_ptx || needs == Needs::HugeGpu));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -7,7 +7,7 @@ use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 
-use super::check::{BitRange, Trial, holds, noise, sorted};
+use super::check::{BitRange, Parts, Trial, holds, noise, sorted};
 use super::{Case, Needs, Rig, cases};
 use crate::{Distribution, TestKey, for_each_key};
 
@@ -21,7 +21,6 @@ pub fn cases() -> Vec<Case> {
         Backend: signed_zeros, descending_keeps_ties, empty_bit_range, odd_and_large_values,
             misaligned_values, gather, every_scale_at_once;
         Emulator: hundred_thousand_keys;
-        Gpu: host_slice;
     };
     all.extend(for_each_key!(K => case("random", K::NAME, random::<K>)));
     all.extend(for_each_key!(K in u16, u32, u64 => case("edges", K::NAME, edges::<K>)));
@@ -31,37 +30,42 @@ pub fn cases() -> Vec<Case> {
     all
 }
 
-/// Draws every option at random.
+/// One of the ways to run a trial.
+type Form = fn(&Trial, &Gpu) -> Result<()>;
+
+/// Draws every option of a whole sort.
+pub fn draw<K: BitRange>(rig: &Rig, rng: &mut SmallRng) -> (Trial, Form) {
+    let len = rng.random_range(0..=rig.setup.max_len) >> [0, 0, 1, 3, 6, 9].choose(rng).unwrap();
+    let (a, b) = (rng.random_range(0..=K::BITS), rng.random_range(0..=K::BITS));
+    let trial = Trial {
+        len,
+        distribution: Distribution::all().choose(rng).unwrap(),
+        seed: rng.random_range(0..1 << 20),
+        algorithm: ALGORITHMS[*[0, 0, 0, 0, 1, 2].choose(rng).unwrap()],
+        descending: rng.random(),
+        bits: rng.random_bool(0.3).then_some(a.min(b)..a.max(b)),
+        offset: rng.random_range(0..4),
+        device_len: rng.random_bool(0.25).then(|| rng.random_range(0..=len as u32 * 5 / 4)),
+        parts: Parts::Whole,
+    };
+    let forms = [
+        Trial::sort::<K, ()>,
+        Trial::sort::<K, ()>,
+        Trial::sort::<K, u32>,
+        Trial::sort::<K, u64>,
+        Trial::sort::<K, u16>,
+        Trial::sort::<K, [u32; 3]>,
+        Trial::argsort::<K, u32>,
+        Trial::argsort::<K, u64>,
+    ];
+    (trial, *forms.choose(rng).unwrap())
+}
+
 fn random<K: BitRange>(rig: &Rig) -> Result<()> {
-    for seed in 0..rig.setup.draws {
-        let rng =
-            &mut SmallRng::seed_from_u64(seed << 16 | K::NAME.bytes().map(u64::from).sum::<u64>());
-        let len =
-            rng.random_range(0..=rig.setup.max_len) >> [0, 0, 1, 3, 6, 9].choose(rng).unwrap();
-        let (a, b) = (rng.random_range(0..=K::BITS), rng.random_range(0..=K::BITS));
-        let trial = Trial {
-            len,
-            distribution: Distribution::all().choose(rng).unwrap(),
-            seed,
-            algorithm: ALGORITHMS[*[0, 0, 0, 0, 1, 2].choose(rng).unwrap()],
-            descending: rng.random(),
-            bits: rng.random_bool(0.3).then_some(a.min(b)..a.max(b)),
-            offset: rng.random_range(0..4),
-            device_len: rng.random_bool(0.25).then(|| rng.random_range(0..=len as u32 * 5 / 4)),
-        };
-        let forms = [
-            Trial::sort::<K, ()>,
-            Trial::sort::<K, ()>,
-            Trial::sort::<K, u32>,
-            Trial::sort::<K, u64>,
-            Trial::sort::<K, u16>,
-            Trial::sort::<K, [u32; 3]>,
-            Trial::argsort::<K, u32>,
-            Trial::argsort::<K, u64>,
-        ];
-        forms.choose(rng).unwrap()(&trial, &rig.gpu)?;
-    }
-    Ok(())
+    let rng = &mut SmallRng::seed_from_u64(K::NAME.bytes().map(u64::from).sum());
+    (0..rig.setup.draws)
+        .map(|_| draw::<K>(rig, rng))
+        .try_for_each(|(trial, form)| form(&trial, &rig.gpu))
 }
 
 /// Lengths around every tile, and around every length at which the launches change.
@@ -236,15 +240,5 @@ fn gather(Rig { gpu, .. }: &Rig) -> Result<()> {
     let _: [(); 8] = for_each_key!(T in (), u8, u16, [u8; 3], f32, u64, [u32; 3], [u128; 4] => {
         check::<T, u32>(gpu).and(check::<T, u64>(gpu))?
     });
-    Ok(())
-}
-
-fn host_slice(_: &Rig) -> Result<()> {
-    for len in [0, 1, 1000, 1_000_003] {
-        let mut keys = Distribution::Uniform.generate::<i64>(len, 1);
-        let expected = sorted(&keys);
-        gpusort::sort(&mut keys)?;
-        ensure!(keys == expected, "{len} keys");
-    }
     Ok(())
 }

@@ -8,7 +8,9 @@ use std::time::Duration;
 use gpusort_kernels::entry::Info;
 
 use super::sys::{self, CUdevice_attribute as Attribute, CUjit_option as JitOption};
-use crate::driver::{Address, Backend, Command, Device, Function, Handle, Object, Space};
+use crate::driver::{
+    Address, Backend, Command, Device, ForeignLaunch, Function, Handle, Object, Space,
+};
 use crate::{Error, Result};
 
 pub(super) type ElapsedTime =
@@ -17,6 +19,9 @@ pub(super) type ElapsedTime =
 const STREAM_NON_BLOCKING: u32 = 1;
 const HOST_PORTABLE_AND_MAPPED: u32 = 1 | 2;
 const OLDEST_CAPABILITY: (u32, u32) = (7, 5);
+
+/// Smaller copies spend their time in the driver, whose calls take turns.
+const STAGING_BYTES: usize = 2 << 20;
 
 /// Calls the driver, and turns its status into a `Result`. Use it in an `unsafe` block.
 macro_rules! call {
@@ -84,7 +89,7 @@ pub(super) fn open(ordinal: usize, elapsed: ElapsedTime) -> Result<Box<dyn Backe
         let shared_bytes =
             attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
         call!(cuDevicePrimaryCtxRetain(&mut context, device))?;
-        let device = Device { name, multiprocessors, shared_bytes };
+        let device = Device { name, multiprocessors, shared_bytes, staging_bytes: STAGING_BYTES };
         Ok(Box::new(Cuda {
             context: Handle(context as usize),
             ordinal: ordinal as c_int,
@@ -96,6 +101,28 @@ pub(super) fn open(ordinal: usize, elapsed: ElapsedTime) -> Result<Box<dyn Backe
 
 fn raw<T>(handle: Handle) -> *mut T {
     handle.0 as *mut T
+}
+
+/// # Safety
+/// The context is current, and `params` point to what the kernel takes. See [`Backend::queue`].
+unsafe fn launch(
+    function: Handle,
+    [[gx, gy, gz], [bx, by, bz]]: [[u32; 3]; 2],
+    shared: u32,
+    stream: sys::CUstream,
+    params: &mut [*mut c_void],
+    cooperative: bool,
+) -> Result<()> {
+    let (f, p) = (raw(function), params.as_mut_ptr());
+    // SAFETY: the caller's promise.
+    unsafe {
+        match cooperative {
+            true => call!(cuLaunchCooperativeKernel(f, gx, gy, gz, bx, by, bz, shared, stream, p)),
+            false => {
+                call!(cuLaunchKernel(f, gx, gy, gz, bx, by, bz, shared, stream, p, null_mut()))
+            }
+        }
+    }
 }
 
 impl Cuda {
@@ -115,37 +142,19 @@ impl Cuda {
         self.bound(|| call(&mut made)).map(|()| Handle(made as usize))
     }
 
-    /// The driver compiles through its linker on many threads at once, but loads PTX on only one.
-    fn compile(&self, name: String, mut ptx: Vec<u8>) -> Result<Handle> {
-        ptx.push(0);
-        let mut log = vec![0u8; 16 << 10];
-        let mut options =
-            [JitOption::CU_JIT_ERROR_LOG_BUFFER, JitOption::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values = [log.as_mut_ptr().cast(), (log.len() - 1) as *mut c_void];
-        let kind = sys::CUjitInputType::CU_JIT_INPUT_PTX;
-        // SAFETY: the text ends in a zero, and the log is as long as its option says. The options
-        // outlive the linker, and the linker outlives the use of its image.
-        let module = self.create(|module| unsafe {
-            let (mut linker, mut image, text) = (null_mut(), null_mut(), ptx.as_mut_ptr().cast());
-            call!(cuLinkCreate_v2(2, options.as_mut_ptr(), values.as_mut_ptr(), &mut linker))?;
-            let loaded = call!(cuLinkAddData_v2(
-                linker,
-                kind,
-                text,
-                ptx.len(),
-                null(),
-                0,
-                null_mut(),
-                null_mut()
-            ))
-            .and_then(|()| call!(cuLinkComplete(linker, &mut image, &mut 0)))
-            .and_then(|()| call!(cuModuleLoadData(module, image)));
-            sys::cuLinkDestroy(linker);
-            loaded
-        });
-        module.map_err(|error| {
-            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-            Error::ModuleLoad { module: name, log: format!("{error}\n{log}") }
+    /// Finds a kernel, and lets it have as much dynamic shared memory as `limit` says, given how
+    /// much static memory it has.
+    fn function(&self, module: Handle, name: &str, limit: impl Fn(u32) -> u32) -> Result<Handle> {
+        use sys::CUfunction_attribute::{
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as DYNAMIC_BYTES,
+            CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES as STATIC_BYTES,
+        };
+        let (name, mut fixed) = ([name, "\0"].concat(), 0);
+        // SAFETY: the module is never unloaded, and the name ends in a zero.
+        self.create(|function| unsafe {
+            call!(cuModuleGetFunction(function, raw(module), name.as_ptr().cast()))?;
+            call!(cuFuncGetAttribute(&mut fixed, STATIC_BYTES, *function))?;
+            call!(cuFuncSetAttribute(*function, DYNAMIC_BYTES, limit(fixed as u32) as c_int))
         })
     }
 }
@@ -184,23 +193,58 @@ impl Backend for Cuda {
         });
     }
 
-    fn load(&self, kernel: &Info, ptx: &dyn Fn() -> Result<Vec<u8>>) -> Result<Function> {
-        let module = self.compile(kernel.module(), ptx()?)?;
-        let (threads, shared_bytes) = (kernel.threads as c_int, (kernel.shared_bytes)());
-        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        let mut blocks = 0;
-        // SAFETY: the module is never unloaded, and the calls only fill in their results.
-        let handle = self.create(|function| unsafe {
-            call!(cuModuleGetFunction(function, raw(module), c"kernel".as_ptr()))?;
-            call!(cuFuncSetAttribute(*function, limit, shared_bytes as c_int))?;
+    /// The driver compiles through its linker on many threads at once, but loads PTX on only one.
+    fn compile(&self, name: &str, ptx: &[u8]) -> Result<Handle> {
+        let mut ptx = [ptx, &[0]].concat();
+        let mut log = vec![0u8; 16 << 10];
+        let mut options =
+            [JitOption::CU_JIT_ERROR_LOG_BUFFER, JitOption::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast(), (log.len() - 1) as *mut c_void];
+        let kind = sys::CUjitInputType::CU_JIT_INPUT_PTX;
+        // SAFETY: the text ends in a zero, and the log is as long as its option says. The options
+        // outlive the linker, and the linker outlives the use of its image.
+        let module = self.create(|module| unsafe {
+            let (mut linker, mut image, text) = (null_mut(), null_mut(), ptx.as_mut_ptr().cast());
+            call!(cuLinkCreate_v2(2, options.as_mut_ptr(), values.as_mut_ptr(), &mut linker))?;
+            let loaded = call!(cuLinkAddData_v2(
+                linker,
+                kind,
+                text,
+                ptx.len(),
+                null(),
+                0,
+                null_mut(),
+                null_mut()
+            ))
+            .and_then(|()| call!(cuLinkComplete(linker, &mut image, &mut 0)))
+            .and_then(|()| call!(cuModuleLoadData(module, image)));
+            sys::cuLinkDestroy(linker);
+            loaded
+        });
+        module.map_err(|error| {
+            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+            Error::ModuleLoad { module: name.into(), log: format!("{error}\n{log}") }
+        })
+    }
+
+    fn load(&self, kernel: &Info, module: &dyn Fn() -> Result<Handle>) -> Result<Function> {
+        let (threads, shared, mut blocks) = (kernel.threads as c_int, (kernel.shared_bytes)(), 0);
+        let name = kernel.user.map_or("kernel", |(_, name)| name);
+        let handle = self.function(module()?, name, |_| shared)?;
+        // SAFETY: the call only fills in its result.
+        self.bound(|| unsafe {
             call!(cuOccupancyMaxActiveBlocksPerMultiprocessor(
                 &mut blocks,
-                *function,
+                raw(handle),
                 threads,
-                shared_bytes as usize
+                shared as usize
             ))
         })?;
         Ok(Function { handle, resident_blocks: blocks as u32 * self.device.multiprocessors })
+    }
+
+    fn load_foreign(&self, module: Handle, name: &str) -> Result<Handle> {
+        self.function(module, name, |fixed| self.device.shared_bytes - fixed)
     }
 
     unsafe fn queue(&self, stream: Handle, command: Command) -> Result<()> {
@@ -219,28 +263,21 @@ impl Backend for Cuda {
                 }
                 Command::Zero { to, bytes } => call!(cuMemsetD8Async(to, 0, bytes, stream)),
                 Command::Launch { kernel, function, blocks, cooperative, params } => {
-                    let (f, threads, shared) =
-                        (raw(function.handle), kernel.threads, (kernel.shared_bytes)());
-                    let params = &mut params.cast_mut().cast();
-                    if cooperative {
-                        call!(cuLaunchCooperativeKernel(
-                            f, blocks, 1, 1, threads, 1, 1, shared, stream, params
-                        ))
-                    } else {
-                        call!(cuLaunchKernel(
-                            f,
-                            blocks,
-                            1,
-                            1,
-                            threads,
-                            1,
-                            1,
-                            shared,
-                            stream,
-                            params,
-                            null_mut()
-                        ))
-                    }
+                    let (grid, block) = ([blocks, 1, 1], [kernel.threads, 1, 1]);
+                    let (shared, params) =
+                        ((kernel.shared_bytes)(), &mut [params.cast_mut().cast()]);
+                    launch(function.handle, [grid, block], shared, stream, params, cooperative)
+                }
+                Command::LaunchForeign(ForeignLaunch {
+                    function,
+                    grid,
+                    block,
+                    shared_bytes,
+                    params,
+                }) => {
+                    let mut params: Vec<_> =
+                        params.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
+                    launch(*function, [*grid, *block], *shared_bytes, stream, &mut params, false)
                 }
                 Command::Record(event) => call!(cuEventRecord(raw(event), stream)),
                 Command::WaitFor(event) => call!(cuStreamWaitEvent(stream, raw(event), 0)),

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,11 @@ use crate::{Error, Result};
 
 type Work = Box<dyn Fn(&mut gpusort_emulator::Device) -> Result<(), Fault> + Send>;
 
+/// So little that short tests are staged too.
+const STAGING_BYTES: usize = 2 << 10;
+
+const NO_PTX: &str = "the emulator runs Rust kernels, and no PTX";
+
 pub(crate) struct Emulator {
     device: Device,
     state: Mutex<State>,
@@ -21,6 +27,9 @@ pub(crate) struct Emulator {
 
 pub(crate) struct State {
     pub device: gpusort_emulator::Device,
+    /// How many commands have been queued, and the numbers of those that should fail.
+    pub commands: usize,
+    pub failing: Range<usize>,
     handles: usize,
     events: HashMap<usize, Instant>,
     /// The work of each graph, and of each stream that is being captured.
@@ -33,8 +42,20 @@ impl Emulator {
         let (device, (events, recordings)) =
             (gpusort_emulator::Device::new(config), Default::default());
         Self {
-            device: Device { name: "CPU emulator".into(), multiprocessors, shared_bytes },
-            state: Mutex::new(State { device, handles: 0, events, recordings }),
+            device: Device {
+                name: "CPU emulator".into(),
+                multiprocessors,
+                shared_bytes,
+                staging_bytes: STAGING_BYTES,
+            },
+            state: Mutex::new(State {
+                device,
+                commands: 0,
+                failing: 0..0,
+                handles: 0,
+                events,
+                recordings,
+            }),
         }
     }
 
@@ -69,6 +90,7 @@ impl State {
                 self.events.insert(event.0, Instant::now());
                 return Ok(());
             }
+            Command::LaunchForeign(_) => return Err(Fault::BadLaunch(NO_PTX)),
             Command::WaitFor(_) => return Ok(()),
             Command::Replay(graph) => {
                 return self.recordings[&graph.0]
@@ -118,13 +140,26 @@ impl Backend for Emulator {
         self.state().device.memory.free(address.device);
     }
 
-    fn load(&self, _: &Info, _: &dyn Fn() -> Result<Vec<u8>>) -> Result<Function> {
+    fn compile(&self, name: &str, _: &[u8]) -> Result<Handle> {
+        Err(Error::ModuleLoad { module: name.into(), log: NO_PTX.into() })
+    }
+
+    fn load_foreign(&self, _: Handle, _: &str) -> Result<Handle> {
+        Err(failure(NO_PTX))
+    }
+
+    fn load(&self, _: &Info, _: &dyn Fn() -> Result<Handle>) -> Result<Function> {
         Ok(Function { handle: Handle(0), resident_blocks: self.device.multiprocessors })
     }
 
     unsafe fn queue(&self, stream: Handle, command: Command) -> Result<()> {
+        let mut state = self.state();
+        state.commands += 1;
+        if state.failing.contains(&(state.commands - 1)) {
+            return Err(failure("a planted failure"));
+        }
         // SAFETY: the caller's promise.
-        unsafe { self.state().queue(stream, command) }.map_err(|fault| match command {
+        unsafe { state.queue(stream, command) }.map_err(|fault| match command {
             Command::Launch { kernel, .. } => failure(format!("{}: {fault}", kernel.module())),
             _ => failure(fault),
         })

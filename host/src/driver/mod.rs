@@ -52,7 +52,7 @@ impl Driver {
     }
 }
 
-/// A stream, an event, a graph or a kernel, as its backend knows it.
+/// A stream, an event, a graph, a module or a kernel, as its backend knows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Handle(pub usize);
 
@@ -63,6 +63,8 @@ pub(crate) struct Device {
     pub multiprocessors: u32,
     /// The most shared memory that a block may have.
     pub shared_bytes: u32,
+    /// The most that one staged copy moves.
+    pub staging_bytes: usize,
 }
 
 /// A loaded kernel.
@@ -116,9 +118,21 @@ pub(crate) enum Command<'a> {
         cooperative: bool,
         params: *const u8,
     },
+    LaunchForeign(&'a ForeignLaunch),
     Record(Handle),
     WaitFor(Handle),
     Replay(Handle),
+}
+
+/// A launch of a kernel that a user loaded.
+#[derive(Clone)]
+pub(crate) struct ForeignLaunch {
+    pub function: Handle,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    /// The bytes of each parameter.
+    pub params: Vec<Vec<u8>>,
 }
 
 /// The kinds of [`Handle`] that must be destroyed.
@@ -142,8 +156,14 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// No queued work may use the memory.
     unsafe fn free(&self, space: Space, address: Address);
 
-    /// Loads a kernel for the life of the backend, calling `ptx` if it needs the text.
-    fn load(&self, kernel: &Info, ptx: &dyn Fn() -> Result<Vec<u8>>) -> Result<Function>;
+    /// Compiles a module, for the life of the backend. `name` is for errors.
+    fn compile(&self, name: &str, ptx: &[u8]) -> Result<Handle>;
+
+    /// Prepares one of our kernels, calling `module` if it needs the compiled code.
+    fn load(&self, kernel: &Info, module: &dyn Fn() -> Result<Handle>) -> Result<Function>;
+
+    /// Prepares a user's kernel, which may then have all the shared memory that there is.
+    fn load_foreign(&self, module: Handle, name: &str) -> Result<Handle>;
 
     /// # Safety
     /// All memory that the command touches must be valid, and free of races, until it has run.

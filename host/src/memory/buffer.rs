@@ -34,9 +34,7 @@ impl Gpu {
         let (to, bytes) = (buffer.address(), buffer.allocation.memory.bytes());
         if bytes > 0 {
             // SAFETY: the memory is new, and of this stream.
-            unsafe {
-                self.stream.backend().queue(self.stream.handle, Command::Zero { to, bytes })?
-            };
+            unsafe { self.stream.queue(Command::Zero { to, bytes })? };
         }
         Ok(buffer)
     }
@@ -49,6 +47,11 @@ impl<T: Pod> Buffer<T> {
             Memory::new(&gpu.stream.context, Space::Device, len.saturating_mul(size_of::<T>()))?;
         let allocation = Arc::new(Allocation { memory, stream: gpu.stream.clone() });
         Ok(Self { allocation, len, element: PhantomData })
+    }
+
+    /// Forgets all but the first `len` elements.
+    pub(crate) fn truncated(self, len: usize) -> Self {
+        Self { len: self.len.min(len), ..self }
     }
 
     fn whole(&self) -> View<'_, T> {

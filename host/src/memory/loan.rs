@@ -43,6 +43,7 @@ pub struct Loan<'a> {
     pub(crate) address: u64,
     pub(crate) len: usize,
     pub(crate) element_bytes: usize,
+    pub(crate) alignment: usize,
     pub(crate) home: Home<'a>,
 }
 
@@ -63,7 +64,7 @@ impl<T> Guard for T {}
 
 impl<'a> Loan<'a> {
     pub(crate) fn new<T>(address: u64, len: usize, home: Home<'a>) -> Self {
-        Self { address, len, element_bytes: size_of::<T>(), home }
+        Self { address, len, element_bytes: size_of::<T>(), alignment: align_of::<T>(), home }
     }
 
     pub(crate) fn bytes(&self) -> usize {

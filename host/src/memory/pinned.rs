@@ -7,13 +7,15 @@ use std::{fmt, slice};
 use bytemuck::Pod;
 
 use super::Memory;
+use crate::context::lock;
 use crate::driver::Space;
 use crate::stream::Stream;
 use crate::{Error, Event, Gpu, Result};
 
 /// An array in page-locked host memory, for transfers at the full speed of the bus that do not
 /// block the host. See [`Buffer::queue_write`](crate::Buffer::queue_write) and
-/// [`Buffer::queue_read`](crate::Buffer::queue_read).
+/// [`Buffer::queue_read`](crate::Buffer::queue_read). Any other transfer or sort of its slices skips
+/// the staging that ordinary memory needs.
 ///
 /// Reading, writing or dropping it waits for the transfers that are queued on it.
 pub struct Pinned<T> {
@@ -37,6 +39,8 @@ impl Gpu {
         }
         // SAFETY: the memory is new, and this long.
         unsafe { memory.host().write_bytes(0, memory.bytes()) };
+        let start = memory.host() as usize;
+        lock(&memory.context.staging.pinned).push(start..start + memory.bytes());
         Ok(Pinned { memory, len, last_transfer: None, element: PhantomData })
     }
 }
@@ -92,5 +96,7 @@ impl<T> Drop for Pinned<T> {
     fn drop(&mut self) {
         // After a failure no transfer is running.
         let _ = self.last_transfer.iter().try_for_each(Event::drain);
+        lock(&self.memory.context.staging.pinned)
+            .retain(|range| range.start != self.memory.host() as usize);
     }
 }

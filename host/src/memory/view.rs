@@ -88,9 +88,7 @@ impl<'a, T: Pod> View<'a, T> {
         match len * size_of::<T>() {
             0 => Ok(()),
             // SAFETY: the device side is this view, which only this stream touches.
-            bytes => unsafe {
-                self.stream().backend().queue(self.stream().handle, command(self.address, bytes))
-            },
+            bytes => unsafe { self.stream().queue(command(self.address, bytes)) },
         }
     }
 }
@@ -128,9 +126,10 @@ macro_rules! readable {
 
             /// Waits for the stream, and copies the elements to a slice of the same length.
             pub fn read(&self, to: &mut [T]) -> Result<()> {
-                // SAFETY: `to` stays borrowed until the stream is idle.
-                unsafe { self.whole().queue_to(to.as_mut_ptr(), to.len())? };
-                self.whole().stream().wait()
+                crate::error::check_len("host slice", self.len(), to.len())?;
+                // SAFETY: the device side is this view, which only its stream touches.
+                unsafe { self.whole().stream().download(self.address(), super::bytes_mut(to))? };
+                self.whole().stream().take_status()
             }
 
             /// Queues a copy to pinned memory of the same length, and returns without waiting.
@@ -170,9 +169,9 @@ macro_rules! writable {
 
             /// Overwrites the elements from a slice of the same length, and waits for that.
             pub fn write(&mut self, from: &[T]) -> Result<()> {
-                // SAFETY: `from` stays borrowed until the stream is idle.
-                unsafe { self.whole().queue_from(from.as_ptr(), from.len())? };
-                self.whole().stream().drain()
+                crate::error::check_len("host slice", self.len(), from.len())?;
+                // SAFETY: the device side is this view, which only its stream touches.
+                unsafe { self.whole().stream().upload(&[super::bytes(from)], self.address()) }
             }
 
             /// Queues a copy from pinned memory of the same length, and returns without waiting.

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::request::{Beside, Request};
+use super::request::{Beside, Parts, Request};
 use crate::memory::{Home, Loan};
 use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result};
 
@@ -37,7 +37,7 @@ impl<'a, K: Key> Argsort<'a, K> {
         // Planning looks only at whether an address is null.
         let stand_in = Loan::new::<I>(size_of::<I>() as u64, self.request.keys.len, Home::Raw);
         self.request.beside = Beside::Indices(stand_in);
-        Ok(self.request.plan(0)?.scratch_bytes())
+        self.request.scratch_bytes()
     }
 
     /// Allocates the scratch and loads the kernels for this argsort, without running it.
@@ -47,13 +47,14 @@ impl<'a, K: Key> Argsort<'a, K> {
         self.request.submit(|operation| operation.reserve())
     }
 
-    /// Queues the argsort, into a new buffer. Under [`len_from`](Self::len_from), the indices past
-    /// that length are zero.
+    /// Queues the argsort, into a new buffer. Indices that are outside all segments, or past
+    /// [`len_from`](Self::len_from), are zero.
     pub fn run<I: Index>(mut self) -> Result<Buffer<I>> {
         // Bad options are refused before anything is allocated.
         self.scratch_bytes::<I>()?;
         let (gpu, len) = (self.request.gpu, self.request.keys.len);
-        let may_stay_unwritten = self.request.len.is_some() || gpu.recording.is_some();
+        let has_gaps = matches!(self.request.parts, Parts::Segments { .. });
+        let may_stay_unwritten = has_gaps || self.request.len.is_some() || gpu.recording.is_some();
         let mut indices =
             if may_stay_unwritten { gpu.zeros(len) } else { Buffer::unwritten(gpu, len) }?;
         self.run_into(&mut indices)?;

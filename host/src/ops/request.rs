@@ -1,36 +1,40 @@
 //! What a sort and an argsort have in common.
 
-use std::ops::Range;
-
 use gpusort_kernels::data::{Integers, Len};
-use gpusort_kernels::order::{Encoding, Order};
-use gpusort_kernels::simt::Global;
+use gpusort_kernels::spans::Rows;
 
-use super::submit::{Argument, Operation};
-use crate::error::check_len;
+use super::submit::Operation;
+use crate::error::{NO_OFFSETS, check_index, check_len, check_short, check_width};
+use crate::key::Ordering;
 use crate::memory::Loan;
-use crate::plan::{self, Job, Payload, Plan};
-use crate::{Algorithm, Error, Gpu, Key, Result, key};
+use crate::plan::{Array, Job, Layout, Payload, Plan};
+use crate::{Algorithm, Error, Gpu, Key, Result};
 
 /// A sort as the user asked for it, with the types erased.
 pub(crate) struct Request<'a> {
-    pub(super) gpu: &'a Gpu,
-    pub(super) keys: Loan<'a>,
-    encoding: Encoding,
-    pub(super) beside: Beside<'a>,
-    pub(super) descending: bool,
-    pub(super) bits: Range<u32>,
-    pub(super) algorithm: Algorithm,
-    pub(super) len: Option<Loan<'a>>,
-    pub(super) scratch: Option<Loan<'a>>,
+    pub gpu: &'a Gpu,
+    pub keys: Loan<'a>,
+    pub ordering: Ordering,
+    pub beside: Beside<'a>,
+    pub parts: Parts<'a>,
+    pub algorithm: Algorithm,
+    pub len: Option<Loan<'a>>,
+    pub scratch: Option<Loan<'a>>,
 }
 
 /// The array that goes with the keys.
-pub(super) enum Beside<'a> {
+pub(crate) enum Beside<'a> {
     Nothing,
     Values(Loan<'a>),
     /// The keys stay as they are.
     Indices(Loan<'a>),
+}
+
+/// What is sorted on its own.
+pub(crate) enum Parts<'a> {
+    Whole,
+    Rows { width: usize },
+    Segments { offsets: Loan<'a> },
 }
 
 impl<'a> Request<'a> {
@@ -38,76 +42,92 @@ impl<'a> Request<'a> {
         Self {
             gpu,
             keys,
-            encoding: key::encoding::<K>(),
+            ordering: Ordering::of::<K>(),
             beside: Beside::Nothing,
-            descending: false,
-            bits: 0..8 * size_of::<K>() as u32,
+            parts: Parts::Whole,
             algorithm: Algorithm::default(),
             len: None,
             scratch: None,
         }
     }
 
-    /// Checks the options, and plans for scratch at `scratch`.
-    pub(crate) fn plan(&self, scratch: u64) -> Result<Plan<'a>> {
-        let (bits, len, width) =
-            (self.bits.clone(), self.keys.len, 8 * self.keys.element_bytes as u32);
-        if bits.start > bits.end || bits.end > width {
-            return Err(Error::BitsOutOfRange { bits, width });
+    fn layout(&self) -> Result<Layout> {
+        let len = self.keys.len;
+        match &self.parts {
+            Parts::Whole => Ok(Layout::Whole),
+            _ if self.algorithm != Algorithm::Adaptive => {
+                Err(Error::WholeBuffersOnly { algorithm: self.algorithm })
+            }
+            Parts::Rows { width } => Ok(Layout::Rows(rows("a sort of rows", len, *width)?)),
+            Parts::Segments { offsets } if offsets.len == 0 => Err(NO_OFFSETS),
+            Parts::Segments { offsets } => {
+                check_short("a sort of segments", len)?;
+                let count = check_short("a list of offsets", offsets.len)?;
+                Ok(Layout::Segments { offsets: Array::of(offsets).integers(), count })
+            }
         }
+    }
+
+    fn steps(&self, plan: &mut Plan) -> Result<()> {
+        let (order, len) = (self.ordering.order()?, self.keys.len);
         let payload = match &self.beside {
             Beside::Nothing => Payload::Nothing,
             Beside::Values(values) => {
                 check_len("values buffer", len, values.len)?;
-                Payload::Values(plan::Array::of(values))
-            }
-            Beside::Indices(indices) if indices.element_bytes < 8 && len as u64 > 1 << 32 => {
-                return Err(Error::IndexTooNarrow { len });
+                Payload::Values(Array::of(values))
             }
             Beside::Indices(indices) => {
+                check_index(indices.element_bytes, len.saturating_sub(1), len)?;
                 check_len("index buffer", len, indices.len)?;
-                Payload::Indices(plan::Array::of(indices))
+                Payload::Indices(Array::of(indices))
             }
         };
-        let job = Job {
-            keys: plan::Array::of(&self.keys),
+        plan.sort(Job {
+            keys: Array::of(&self.keys),
             payload,
             len: device_len(len, self.len.as_ref())?,
-            order: Order::new(width, self.encoding, self.descending, bits),
+            order,
+            layout: self.layout()?,
             algorithm: self.algorithm,
-        };
-        let mut plan = Plan::new(self.gpu, scratch);
-        plan.sort(job)?;
-        Ok(plan)
+        })
     }
 
-    pub(super) fn submit(&self, action: impl FnOnce(&Operation) -> Result<()>) -> Result<()> {
-        let keys_move = !matches!(self.beside, Beside::Indices(_));
-        let mut arguments = vec![Argument::aligned("key buffer", &self.keys, keys_move)];
-        match &self.beside {
-            Beside::Nothing => {}
-            Beside::Values(values) => {
-                arguments.push(Argument::opaque("values buffer", values, true))
-            }
+    pub fn submit<T>(&self, action: impl FnOnce(&Operation) -> Result<T>) -> Result<T> {
+        let keys = self.keys.output("key buffer");
+        let mut arguments = match &self.beside {
+            Beside::Nothing => vec![keys],
+            Beside::Values(values) => vec![keys, values.output("values buffer").opaque()],
             Beside::Indices(indices) => {
-                arguments.push(Argument::aligned("index buffer", indices, true))
+                vec![self.keys.input("key buffer"), indices.output("index buffer")]
             }
+        };
+        if let Parts::Segments { offsets } = &self.parts {
+            arguments.push(offsets.input("offset buffer"));
         }
-        arguments.extend(self.len.iter().map(|len| Argument::aligned("length buffer", len, false)));
-        arguments
-            .extend(self.scratch.iter().map(|scratch| Argument::opaque("scratch", scratch, true)));
+        arguments.extend(self.len.iter().map(|len| len.input("length buffer")));
+        arguments.extend(self.scratch.iter().map(|scratch| scratch.output("scratch")));
         let (gpu, scratch) = (self.gpu, self.scratch.as_ref());
-        action(&Operation { gpu, arguments, scratch, plan: &|address| self.plan(address) })
+        action(&Operation { gpu, arguments, scratch, steps: &|plan| self.steps(plan) })
+    }
+
+    pub fn scratch_bytes(&self) -> Result<usize> {
+        self.submit(|operation| Ok(operation.plan(0)?.scratch_bytes()))
     }
 }
 
-pub(super) fn integers(loan: &Loan) -> Integers {
-    Integers { array: Global::at(loan.address), wide: loan.element_bytes == 8 }
+/// Checks that `len` keys make rows of `width`, for the operation named.
+pub(super) fn rows(what: &'static str, len: usize, width: usize) -> Result<Rows> {
+    check_width(width, len)?;
+    check_short(what, len)?;
+    Ok(Rows::dense((len / width) as u32, width.min(len) as u32))
 }
 
 pub(super) fn device_len(bound: usize, len: Option<&Loan>) -> Result<Len> {
     len.map(|len| check_len("length buffer", 1, len.len)).transpose()?;
-    Ok(Len { bound: bound as u64, on_device: len.map_or(Integers::NONE, integers) })
+    Ok(Len {
+        bound: bound as u64,
+        on_device: len.map_or(Integers::NONE, |len| Array::of(len).integers()),
+    })
 }
 
 /// The options of a builder that wraps a [`Request`].
@@ -116,11 +136,30 @@ macro_rules! options {
         impl<'a, K: crate::Key> $builder<'a, K> {
             /// Puts the greatest key first. Equal keys still keep their input order.
             pub fn descending(mut self) -> Self {
-                self.request.descending = true;
+                self.request.ordering.descending = true;
                 self
             }
 
-            /// Chooses the algorithm. All give the same result.
+            /// Sorts each row of `width` keys on its own. Indices count from the start of their row.
+            /// The width must divide the length, which may be at most 2^31.
+            pub fn rows(mut self, width: usize) -> Self {
+                self.request.parts = super::request::Parts::Rows { width };
+                self
+            }
+
+            /// Sorts each segment `offsets[i]..offsets[i + 1]` on its own, and leaves everything
+            /// outside them alone. Indices count from the start of their segment. There may be at
+            /// most 2^31 keys.
+            ///
+            /// If the offsets decrease or pass the end of the keys, nothing moves, and the next wait
+            /// on this stream returns [`Error::BadOffsets`](crate::Error::BadOffsets).
+            pub fn segments<I: crate::Index>(mut self, offsets: &'a impl crate::Data<I>) -> Self {
+                self.request.parts = super::request::Parts::Segments { offsets: offsets.lend() };
+                self
+            }
+
+            /// Chooses the algorithm. All give the same result, but only the default takes rows
+            /// and segments.
             pub fn algorithm(mut self, algorithm: crate::Algorithm) -> Self {
                 self.request.algorithm = algorithm;
                 self
@@ -145,14 +184,8 @@ macro_rules! options {
             /// Orders by these bits alone, counted from the lowest. Keys that agree on them keep
             /// their input order. Fewer bits can mean fewer passes.
             pub fn bits(mut self, bits: std::ops::Range<u32>) -> Self {
-                self.request.bits = bits;
+                self.request.ordering.bits = bits;
                 self
-            }
-        }
-
-        impl<K> std::fmt::Debug for $builder<'_, K> {
-            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                f.debug_struct(stringify!($builder)).finish_non_exhaustive()
             }
         }
     };

@@ -45,7 +45,7 @@ impl<'a, K: Key> Sort<'a, K> {
 
     /// The bytes of scratch that this sort needs.
     pub fn scratch_bytes(&self) -> Result<usize> {
-        Ok(self.request.plan(0)?.scratch_bytes())
+        self.request.scratch_bytes()
     }
 
     /// Allocates the scratch and loads the kernels for this sort, without running it. Running it

@@ -7,37 +7,67 @@ use crate::driver::{Handle, Space};
 use crate::memory::{Home, Loan, Memory};
 use crate::plan::Plan;
 use crate::stream::{Access, Kept, order};
-use crate::{Error, Gpu, Result};
+use crate::{Addend, Buffer, Error, Gpu, Result};
 
 /// One argument of an operation.
 #[derive(Clone, Copy)]
-pub(super) struct Argument<'a, 'l> {
-    pub name: &'static str,
-    pub loan: &'a Loan<'l>,
-    pub written: bool,
-    pub alignment: usize,
+pub(crate) struct Argument<'a, 'l> {
+    name: &'static str,
+    loan: &'a Loan<'l>,
+    written: bool,
+    alignment: usize,
 }
 
-impl<'a, 'l> Argument<'a, 'l> {
-    /// An argument that kernels access as whole integers.
-    pub fn aligned(name: &'static str, loan: &'a Loan<'l>, written: bool) -> Self {
-        Self { name, loan, written, alignment: loan.element_bytes }
+impl<'l> Loan<'l> {
+    /// As an argument that kernels only read, in whole elements.
+    pub(crate) fn input(&self, name: &'static str) -> Argument<'_, 'l> {
+        Argument { name, loan: self, written: false, alignment: self.alignment }
     }
 
-    /// An argument that is only copied, in whatever pieces its address allows.
-    pub fn opaque(name: &'static str, loan: &'a Loan<'l>, written: bool) -> Self {
-        Self { name, loan, written, alignment: 1 }
+    /// As one that they may also write.
+    pub(crate) fn output(&self, name: &'static str) -> Argument<'_, 'l> {
+        Argument { written: true, ..self.input(name) }
+    }
+}
+
+impl Argument<'_, '_> {
+    /// The same, if it is only copied, in whatever pieces its address allows.
+    pub fn opaque(self) -> Self {
+        Self { alignment: 1, ..self }
     }
 }
 
 /// An operation that is ready to be planned.
-pub(super) struct Operation<'a, 'l> {
+pub(crate) struct Operation<'a, 'l> {
     pub gpu: &'a Gpu,
     pub arguments: Vec<Argument<'a, 'l>>,
     /// Scratch from the caller, which is one of the arguments too.
     pub scratch: Option<&'a Loan<'l>>,
-    /// Plans it, for scratch at the given address.
-    pub plan: &'a dyn Fn(u64) -> Result<Plan<'a>>,
+    /// Checks its options, and adds its steps to an empty plan.
+    pub steps: &'a dyn Fn(&mut Plan) -> Result<()>,
+}
+
+impl Gpu {
+    /// Queues an operation that uses the stream's scratch.
+    pub(crate) fn submit<'a, 'l: 'a>(
+        &'a self,
+        arguments: impl IntoIterator<Item = Argument<'a, 'l>>,
+        steps: impl Fn(&mut Plan) -> Result<()>,
+    ) -> Result<()> {
+        let arguments = arguments.into_iter().collect();
+        Operation { gpu: self, arguments, scratch: None, steps: &steps }.run()
+    }
+
+    /// Lets `queue` write one number, and waits for it.
+    pub(super) fn answer<T: Addend>(
+        &self,
+        queue: impl FnOnce(&mut Buffer<T>) -> Result<()>,
+    ) -> Result<T> {
+        self.refuse_recording()?;
+        let (mut buffer, mut answer) = (Buffer::unwritten(self, 1)?, [T::zeroed()]);
+        queue(&mut buffer)?;
+        buffer.read(&mut answer).map(|()| answer[0])
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,7 +79,13 @@ enum Mode {
     ForeignCapture,
 }
 
-impl Operation<'_, '_> {
+impl<'a> Operation<'a, '_> {
+    /// The plan, for scratch at `scratch`.
+    pub fn plan(&self, scratch: u64) -> Result<Plan<'a>> {
+        let mut plan = Plan::new(self.gpu, scratch);
+        (self.steps)(&mut plan).map(|()| plan)
+    }
+
     /// Allocates the scratch and loads the kernels, and queues nothing.
     pub fn reserve(&self) -> Result<()> {
         self.with_stream(|_, mode, kept| {
@@ -152,7 +188,7 @@ impl Operation<'_, '_> {
             (None, Some(scratch)) => (scratch.address(), scratch.bytes()),
             (None, None) => (0, 0),
         };
-        let mut plan = (self.plan)(address)?;
+        let mut plan = self.plan(address)?;
         let needed = plan.scratch_bytes();
         if needed > found {
             if self.scratch.is_some() || mode == Mode::ForeignCapture {
@@ -164,7 +200,7 @@ impl Operation<'_, '_> {
             }
             kept.scratch = None;
             let scratch = Memory::new(&self.gpu.stream.context, Space::Device, needed)?;
-            plan = (self.plan)(kept.scratch.insert(Arc::new(scratch)).address())?;
+            plan = self.plan(kept.scratch.insert(Arc::new(scratch)).address())?;
         }
         if let Some(scratch) = kept.scratch.clone().filter(|_| mode != Mode::Run) {
             kept.hold(scratch);

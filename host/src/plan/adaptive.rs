@@ -1,129 +1,216 @@
 //! The adaptive sort. The host queues the same launches whatever the data, and sizes every list for
 //! the worst case.
 
-use gpusort_kernels::adaptive::Params;
-use gpusort_kernels::adaptive::plan::PlanParams;
 use gpusort_kernels::adaptive::workspace::{
-    CONTROL_WORDS, GROUP, Level, Limits, Pieces, SURE_WAYS, Workspace,
+    CONTROL_WORDS, GROUP, Level, Pieces, SURE_WAYS, Workspace,
 };
-use gpusort_kernels::simt::Global;
+use gpusort_kernels::adaptive::{Limits, Params};
+use gpusort_kernels::spans::{Rows, Spans};
 use gpusort_kernels::tuning::Adaptive;
 
+use super::Plan;
 use super::sort::Sort;
-use super::{Plan, tiles};
 use crate::Result;
 
 /// With one split, buckets shrink to this size so that every multiprocessor gets some.
 const SMALL_BUCKET: u32 = 2048;
 
 /// Blocks for each multiprocessor that share the buckets: enough to even out their loads.
-const FINISHERS: u64 = 48;
+const FINISHERS: u32 = 48;
+
+pub(crate) fn knob(i: usize) -> u32 {
+    static K: std::sync::LazyLock<Vec<u32>> = std::sync::LazyLock::new(|| {
+        std::env::var("K")
+            .unwrap_or("14,10,14,100".into())
+            .split(',')
+            .map(|x| x.parse().unwrap())
+            .collect()
+    });
+    K[i]
+}
+
+/// The most that round 0 can make of its spans, before their last split.
+#[derive(Clone, Copy, Default)]
+struct Worst {
+    keys: u32,
+    spans: u32,
+    tiles: u32,
+    /// The spans that are split twice, and their buckets.
+    top_spans: u32,
+    top_buckets: u32,
+    /// The buckets of any one of them.
+    top_ways: u32,
+}
+
+impl Worst {
+    fn of(spans: Spans, len: u32, limits: Limits, tile: u32) -> Self {
+        let Rows { count, width, .. } = spans.rows;
+        let top_ways = if width > limits.one_split { limits.top(width).most } else { 0 };
+        if !spans.are_listed() {
+            let (keys, tiles) = (count * width, count * width.div_ceil(tile));
+            let top_spans = if top_ways > 0 { count } else { 0 };
+            return Self {
+                keys,
+                spans: count,
+                tiles,
+                top_spans,
+                top_buckets: count * top_ways,
+                top_ways,
+            };
+        }
+        let top_spans = count.min((len - 1) / limits.one_split);
+        let top_buckets = (top_spans * top_ways).min(2 * (len / limits.top_bucket + top_spans));
+        Self {
+            keys: len,
+            spans: count,
+            tiles: len / tile + count,
+            top_spans,
+            top_buckets,
+            top_ways,
+        }
+    }
+}
 
 impl Plan<'_> {
-    pub(super) fn adaptive(&mut self, sort: Sort) -> Result<()> {
+    /// Sorts `spans`, of any lengths.
+    pub(super) fn adaptive(&mut self, sort: Sort, spans: Spans) -> Result<()> {
         let kernels = self.family(self.tuning().adaptive, sort.widths)?;
         let (len, busy) = (sort.data.len.bound as u32, 2 * self.multiprocessors() as u32);
-        let stray_len = kernels.rounds.tile;
-        let top = len.div_ceil(SMALL_BUCKET).min(busy);
-        let later = Limits { capacity: stray_len, max_ways: self.tuning().max_ways, top_ways: top };
-        let one_split = len.div_ceil(later.uneven_bucket()) <= later.max_ways;
-        let mut limits = later;
-        if !one_split {
-            limits.capacity = kernels.finish.tile;
-            limits.top_ways = top_ways(len, limits, kernels.split_pieces.threads);
-        }
+        let is_whole = !spans.are_listed() && spans.rows.count == 1 && spans.rows.width == len;
+        let (split_tile, stray_len) = (kernels.split_top.tile, kernels.rounds.tile);
 
-        let work = self.workspace(sort, kernels, limits, one_split);
-        let (home, spare, bare) = (self.home(sort), self.spare(sort), sort.widths.value == 0);
-        let params =
-            Params { data: sort.data, home, spare, work, limits, stray_len, one_split, bare };
-        if one_split {
-            self.launch_cooperative(
-                &kernels.rounds,
-                limits.to_finish(len, top).uneven.max(2),
-                params,
-            );
+        let mut later = self.limits(stray_len, 10);
+        let one_launch = is_whole && len <= self.limits(stray_len, 8).one_split;
+        let mut limits = self.limits(kernels.finish.tile, knob(1));
+        if one_launch {
+            later = Limits {
+                least_ways: len.div_ceil(SMALL_BUCKET).min(busy),
+                one_split: len,
+                ..self.limits(stray_len, 8)
+            };
+            limits = later;
+        } else if !spans.are_listed() && spans.rows.width > limits.one_split {
+            limits.one_split = 0;
+        }
+        let width = spans.rows.width;
+        limits.top_bucket = width.div_ceil(top_ways(width, limits, kernels.split_pieces.threads));
+
+        let worst = Worst::of(spans, len, limits, if one_launch { stray_len } else { split_tile });
+        let params = Params {
+            data: sort.data,
+            spans,
+            work: self.workspace(sort, spans, kernels, limits, worst),
+            home: self.home(sort),
+            spare: self.spare(sort),
+            limits,
+            split_tile,
+            stray_len,
+            seed: self.gpu.sample_seed,
+            one_launch,
+            checks_order: is_whole && sort.data.from == sort.data.to,
+            bare: sort.widths.value == 0,
+        };
+        if one_launch {
+            let buckets = limits.to_finish(len, limits.least_ways).uneven;
+            self.launch_cooperative(&kernels.rounds, buckets.max(2), params);
             return Ok(());
         }
 
-        let (split_tile, top_buckets) = (kernels.split_top.tile, u64::from(limits.top().most));
-        let input_tiles = tiles(&kernels.split_top, len.into());
-        let may_be_sorted = sort.data.from == sort.data.to;
-        self.launch(&kernels.survey, if may_be_sorted { (2 * busy).into() } else { 1 }, params);
-        self.launch(&kernels.split_top, input_tiles, params);
-        self.launch(&kernels.plan, top_buckets, PlanParams { sort: params, split_tile });
-        self.launch(&kernels.split_pieces, input_tiles + top_buckets, params);
-        let likely_buckets = u64::from(len / limits.even_bucket()) + top_buckets;
-        self.launch(
-            &kernels.finish,
-            likely_buckets.min(FINISHERS * self.multiprocessors()),
-            params,
-        );
+        let finishers = FINISHERS * self.multiprocessors() as u32;
+        let surveyors = if params.checks_order { 2 * busy } else { worst.spans.min(finishers) };
+        self.launch(&kernels.survey, surveyors.into(), params);
+        self.launch(&kernels.split_top, worst.tiles.into(), params);
+        if worst.top_spans > 0 {
+            self.launch(&kernels.plan, worst.top_buckets.into(), params);
+            self.launch(&kernels.split_pieces, (worst.tiles + worst.top_buckets).into(), params);
+        }
+        let likely_buckets = worst.keys / limits.even_bucket + worst.spans + worst.top_buckets;
+        self.launch(&kernels.finish, likely_buckets.min(finishers).into(), params);
         self.launch_cooperative(&kernels.rounds, u32::MAX, Params { limits: later, ..params });
         Ok(())
     }
 
-    fn pieces(&mut self, len: u32) -> Pieces {
-        Pieces { list: self.take(len), rows_after: self.take(len) }
+    fn limits(&self, capacity: u32, sixteenths: u32) -> Limits {
+        let (max_ways, uneven_bucket) = (self.tuning().max_ways, capacity * sixteenths / 16);
+        let one_split = max_ways * uneven_bucket;
+        Limits {
+            capacity,
+            even_bucket: capacity * 7 / 8,
+            sloped_bucket: capacity * knob(0) / 16,
+            uneven_bucket,
+            samples: knob(2),
+            max_ways,
+            least_ways: 1,
+            one_split,
+            top_bucket: one_split,
+        }
     }
 
     fn workspace(
         &mut self,
         sort: Sort,
+        spans: Spans,
         kernels: &Adaptive,
         limits: Limits,
-        one_split: bool,
+        worst: Worst,
     ) -> Workspace {
-        let (len, key_bytes) = (sort.data.len.bound as u32, sort.widths.key);
-        let (top_buckets, input_tiles) = match one_split {
-            true => (1, 0),
-            false => (limits.top().most, len.div_ceil(kernels.split_top.tile)),
-        };
+        let (Worst { keys, tiles, top_buckets, top_ways, .. }, key_bytes) =
+            (worst, sort.widths.key);
         // A leftover is larger than a block, so there are few, and each has at most one short piece.
-        let limits = Limits { capacity: limits.capacity.min(kernels.rounds.tile), ..limits };
-        let leftovers = len / limits.capacity;
-        let segments = leftovers.max(top_buckets);
-        let buckets = limits.most_buckets(len);
+        let later = self.limits(limits.capacity.min(kernels.rounds.tile), 10);
+        let leftovers = keys / later.capacity;
         let strays = 2 * leftovers + top_buckets;
+        let segments = leftovers.max(top_buckets + worst.spans);
+        // A leftover gets at most `SURE_WAYS` buckets for each time that it exceeds the capacity.
+        let first_buckets =
+            keys / limits.uneven_bucket + (top_buckets + worst.spans) * limits.least_ways;
+        let buckets = (2 * first_buckets).max(SURE_WAYS * (leftovers + 1));
+
         // Every table has a row for each full tile, and one more.
-        let widest = limits.to_finish(len, limits.top_ways.max(SURE_WAYS)).most;
-        let entries =
-            |rows: u32| u64::from(rows) * u64::from(widest + 1) + u64::from(buckets + segments);
-        let top_entries = u64::from(input_tiles) * u64::from(top_buckets + 1);
-        // The top table is of no use after round 0, so later rounds may run over into it.
-        let last_entries = entries(input_tiles).max(entries(leftovers).saturating_sub(top_entries));
+        let entries = |rows: u32, limits: Limits| {
+            let widest = limits.to_finish(spans.rows.width, limits.least_ways.max(SURE_WAYS)).most;
+            u64::from(rows) * u64::from(widest + 1) + u64::from(buckets + segments)
+        };
+        let top_entries = u64::from(tiles) * u64::from(top_ways + 1);
+        // The top tables are of no use after round 0, so later rounds may run over into them.
+        let last_entries =
+            entries(tiles, limits).max(entries(leftovers, later).saturating_sub(top_entries));
         let tables = self.take(last_entries + top_entries);
 
-        let mut level = |segments: u32, buckets: u32, table| Level {
-            segments: self.take(segments),
-            cuts: self.take_array(buckets.into(), key_bytes).start,
-            table,
-        };
-        let (top, last) =
-            (level(1, top_buckets, tables.skip(last_entries)), level(segments, buckets, tables));
-        let stray_bounds: Global = self.take_array(strays.into(), 2 * key_bytes).start;
-        let (control, top_sums) = self.zeroed(|plan| {
-            (plan.take(CONTROL_WORDS), plan.take(input_tiles.div_ceil(GROUP) * top_buckets))
+        let (control, top_starts, top_sums, pieces) = self.zeroed(|plan| {
+            let sums = (tiles / GROUP + worst.top_spans) * top_ways;
+            let pieces = if top_buckets > 0 { tiles + top_buckets } else { 0 };
+            (plan.take(CONTROL_WORDS), plan.take(top_buckets), plan.take(sums), plan.pieces(pieces))
         });
+        let mut cuts = |buckets: u32| self.take_array(buckets.into(), key_bytes).start;
         Workspace {
             control,
-            top,
+            top: Level { cuts: cuts(top_buckets), table: tables.skip(last_entries) },
+            last: Level { cuts: cuts(buckets), table: tables },
+            first_segments: self.take(worst.spans),
+            tiles: self.take(if spans.are_listed() { tiles } else { 0 }),
+            top_owners: self.take(top_buckets),
+            top_starts,
             top_sums,
-            last,
-            pieces: self.pieces(input_tiles + top_buckets),
+            pieces,
+            segments: self.take(segments),
             buckets: self.take(buckets),
             leftovers: self.take(leftovers),
             strays: self.pieces(strays),
-            stray_bounds,
+            stray_bounds: self.take_array(strays.into(), 2 * key_bytes).start,
         }
+    }
+
+    fn pieces(&mut self, len: u32) -> Pieces {
+        Pieces { list: self.take(len), rows_after: self.take(len) }
     }
 }
 
 /// The ways for the first of two splits. Sharing them equally makes the runs of both the longest.
 fn top_ways(len: u32, limits: Limits, threads: u32) -> u32 {
-    let equal = (len / limits.even_bucket()).isqrt() + 1;
+    let equal = (len / limits.even_bucket).isqrt() * knob(3) / 100 + 1;
     // A piece has about as many rows as there are ways, and a thread locates one row at a time.
     let in_one_go = threads - GROUP * 3 / 2;
-    let within_reach = len.div_ceil(limits.uneven_bucket() * limits.max_ways);
+    let within_reach = len.div_ceil(limits.uneven_bucket * limits.max_ways);
     equal.min(in_one_go.max(within_reach))
 }

@@ -1,9 +1,9 @@
-//! Copies and gathers.
+//! Copies, gathers and scatters.
 
 use gpusort_kernels::data::{Integers, Len};
-use gpusort_kernels::gather::{Params, Strided};
+use gpusort_kernels::primitives::gather::{Lookup, Params, Strided};
 use gpusort_kernels::simt::Global;
-use gpusort_kernels::tuning::GATHER;
+use gpusort_kernels::tuning::single::GATHER;
 
 use super::{Array, Plan, Step, tiles};
 use crate::driver::Command;
@@ -12,21 +12,10 @@ use crate::{Error, Result};
 /// The gather counts an element's units in 32 bits.
 const MAX_ELEMENT_BYTES: usize = 1 << 30;
 
-/// Which element of the source each one of the destination takes.
-#[derive(Clone, Copy)]
-pub(crate) struct Lookup {
-    pub indices: Integers,
-    /// The length of the source.
-    pub bound: u64,
-    /// Where to report an index that is not below it.
-    pub out_of_range: Global<u32>,
-}
-
-impl Lookup {
-    /// Indices that are known to be in range.
-    pub(super) fn trusted(indices: Integers) -> Self {
-        Self { indices, bound: u64::MAX, out_of_range: Global::NULL }
-    }
+/// The logarithm of the widest unit at which every element of both arrays is aligned.
+pub(super) fn unit_log(a: Array, b: Array) -> u32 {
+    let offsets = |array: Array| array.start.address() | array.element_bytes as u64;
+    (offsets(a) | offsets(b) | 16).trailing_zeros()
 }
 
 impl Plan<'_> {
@@ -34,7 +23,7 @@ impl Plan<'_> {
     pub fn copy(&mut self, from: Array, to: Array, len: Len) -> Result<()> {
         let bytes = len.bound as usize * from.element_bytes;
         if from.element_bytes != to.element_bytes || !len.on_device.array.is_null() {
-            return self.gather(from, to, len, Lookup::trusted(Integers::NONE));
+            return self.gather(from, to, len, Lookup::IN_ORDER);
         }
         if bytes > 0 {
             let (from, to) = (from.start.address(), to.start.address());
@@ -48,29 +37,33 @@ impl Plan<'_> {
         if bytes > MAX_ELEMENT_BYTES {
             return Err(Error::UnsupportedElement { bytes, reason: "the limit is 1 GiB" });
         }
+        self.move_units(from, to, len, lookup);
+        Ok(())
+    }
+
+    /// Writes each element's index to it.
+    pub(super) fn count_up(&mut self, indices: Array, len: Len) {
+        self.move_units(Array { start: Global::NULL, ..indices }, indices, len, Lookup::IN_ORDER);
+    }
+
+    /// Zeroes one integer.
+    pub(super) fn clear(&mut self, Integers { array, wide }: Integers) {
+        let bytes = if wide { 8 } else { 4 };
+        self.steps.push(Step::Simple(Command::Zero { to: array.address(), bytes }));
+    }
+
+    fn move_units(&mut self, from: Array, to: Array, len: Len, lookup: Lookup) {
+        let (bytes, unit_log) = (from.element_bytes.min(to.element_bytes), unit_log(from, to));
         if bytes == 0 || len.bound == 0 {
-            return Ok(());
+            return;
         }
-        // The widest unit at which every element of both arrays is aligned.
-        let offsets = |array: Array| array.start.address() | array.element_bytes as u64;
-        let unit_log = (offsets(from) | offsets(to)).trailing_zeros().min(GATHER.len() as u32 - 1);
-        let strided = |array: Array| Strided {
+        let [from, to] = [from, to].map(|array| Strided {
             array: array.start,
             stride: (array.element_bytes >> unit_log) as u32,
-        };
-
-        let Lookup { indices, bound: from_len, out_of_range } = lookup;
-        let (kernel, units) = (&GATHER[unit_log as usize], (bytes >> unit_log) as u32);
-        let params = Params {
-            from: strided(from),
-            from_len,
-            to: strided(to),
-            len,
-            indices,
-            units,
-            out_of_range,
-        };
-        self.launch(kernel, tiles(kernel, len.bound * u64::from(units)), params);
-        Ok(())
+        });
+        let (kernel, units) = (GATHER.of(1 << unit_log), (bytes >> unit_log) as u32);
+        let most = if len.on_device.array.is_null() { u64::MAX } else { self.enough_blocks() };
+        let blocks = tiles(kernel, len.bound * u64::from(units)).min(most);
+        self.launch(kernel, blocks, Params { from, to, len, units, lookup });
     }
 }

@@ -4,19 +4,27 @@
 mod adaptive;
 mod copy;
 mod counting;
+mod merge;
+mod primitives;
 mod radix;
+mod segmented;
 mod sort;
+mod table;
+mod top_k;
 
 use std::any::Any;
 
-pub(crate) use copy::Lookup;
+use gpusort_kernels::data::{Integers, Len};
 use gpusort_kernels::entry::{Entry, Info};
 use gpusort_kernels::simt::Global;
 use gpusort_kernels::tuning::{Family, Tuning, Widths};
+pub(crate) use primitives::{Reduction, Selection};
 pub use sort::Algorithm;
-pub(crate) use sort::{Job, Payload};
+pub(crate) use sort::{Job, Layout, Payload};
+pub(crate) use table::Field;
+pub(crate) use top_k::TopK;
 
-use crate::driver::{Backend, Command, Function, Handle};
+use crate::driver::{Backend, Command, ForeignLaunch, Function, Handle};
 use crate::memory::Loan;
 use crate::{Error, Gpu, Result};
 
@@ -37,10 +45,20 @@ impl Array {
     pub fn of(loan: &Loan) -> Self {
         Self { start: Global::at(loan.address), element_bytes: loan.element_bytes }
     }
+
+    /// The array, whose elements must be `u32` or `u64`.
+    pub fn integers(self) -> Integers {
+        Integers { array: self.start, wide: self.element_bytes == 8 }
+    }
+
+    fn skip_bytes(self, bytes: usize) -> Self {
+        Self { start: Global::at(self.start.address() + bytes as u64), ..self }
+    }
 }
 
 enum Step {
     Simple(Command<'static>),
+    Foreign(ForeignLaunch),
     Launch { kernel: &'static Info, blocks: u32, cooperative: bool, params: Box<dyn Any> },
 }
 
@@ -49,6 +67,7 @@ pub(crate) struct Plan<'a> {
     gpu: &'a Gpu,
     scratch: u64,
     used: u64,
+    peak: u64,
     steps: Vec<Step>,
 }
 
@@ -60,12 +79,13 @@ impl<'a> Plan<'a> {
             gpu,
             scratch: scratch.max(1).next_multiple_of(ALIGNMENT),
             used: 0,
+            peak: 0,
             steps: Vec::new(),
         }
     }
 
     pub fn scratch_bytes(&self) -> usize {
-        if self.used == 0 { 0 } else { (self.used + ALIGNMENT) as usize }
+        if self.peak == 0 { 0 } else { (self.peak + ALIGNMENT) as usize }
     }
 
     /// The kernel of each launch.
@@ -90,6 +110,7 @@ impl<'a> Plan<'a> {
         for step in &self.steps {
             let command = match *step {
                 Step::Simple(command) => command,
+                Step::Foreign(ref launch) => Command::LaunchForeign(launch),
                 Step::Launch { kernel, blocks, cooperative, ref params } => {
                     let (function, params) = (functions[launches], (&raw const **params).cast());
                     let blocks =
@@ -104,12 +125,22 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
+    /// Adds the launch of a user's kernel.
+    pub fn launch_foreign(&mut self, launch: ForeignLaunch) {
+        self.steps.push(Step::Foreign(launch));
+    }
+
     fn tuning(&self) -> &'static Tuning {
         self.gpu.tuning
     }
 
     fn multiprocessors(&self) -> u64 {
         self.gpu.stream.backend().device().multiprocessors.into()
+    }
+
+    /// A grid that fills the device, for a kernel whose blocks loop over their work.
+    fn enough_blocks(&self) -> u64 {
+        16 * self.multiprocessors()
     }
 
     /// Those of `all` that sort these widths, and fit this device.
@@ -137,11 +168,25 @@ impl<'a> Plan<'a> {
     fn take_array(&mut self, len: u64, element_bytes: usize) -> Array {
         let start = Global::at(self.scratch + self.used);
         self.used += (len * element_bytes as u64).next_multiple_of(ALIGNMENT);
+        self.peak = self.peak.max(self.used);
         Array { start, element_bytes }
     }
 
     fn take<T>(&mut self, len: impl Into<u64>) -> Global<T> {
         self.take_array(len.into(), size_of::<T>()).start.cast()
+    }
+
+    /// Room for the index of each of `len` elements.
+    fn take_indices(&mut self, len: Len) -> Array {
+        self.take_array(len.bound, if len.bound > 1 << 32 { 8 } else { 4 })
+    }
+
+    /// Lets later steps reuse the scratch that `steps` take.
+    fn scoped<T>(&mut self, steps: impl FnOnce(&mut Self) -> T) -> T {
+        let start = self.used;
+        let result = steps(self);
+        self.used = start;
+        result
     }
 
     /// Zeroes, in one step, all the scratch that `carve` takes.

@@ -2,9 +2,7 @@
 
 use gpusort_kernels::collective::LookBack;
 use gpusort_kernels::data::Transfer;
-use gpusort_kernels::simt::Global;
-use gpusort_kernels::tuning::PREFIX_SUM;
-use gpusort_kernels::{eight_bit, prefix_sum, two_bit};
+use gpusort_kernels::{eight_bit, two_bit};
 
 use super::sort::Sort;
 use super::{Array, Plan, tiles};
@@ -16,13 +14,13 @@ impl Plan<'_> {
         let (passes, blocks) =
             (passes(sort, two_bit::BITS), tiles(&kernels.scatter, sort.data.len.bound));
         let entries = blocks * u64::from(two_bit::WAYS);
-        let table = self.take(entries);
-        let look_back = self.zeroed(|plan| plan.look_back(passes, tiles(&PREFIX_SUM, entries)));
+        let table = self.take_array(entries, 8);
+        let look_back = self.zeroed(|plan| plan.scan_states(passes, 8, entries));
 
         self.each_pass(sort, passes, |plan, pass, data| {
             let params = two_bit::Params {
                 data,
-                table,
+                table: table.start.cast(),
                 shift: data.order.bits().start + pass * two_bit::BITS,
             };
             plan.launch(&kernels.count, blocks, params);
@@ -62,14 +60,6 @@ impl Plan<'_> {
             states: self.take(tiles * u64::from(COLUMNS)),
             pass: 0,
         }
-    }
-
-    pub(super) fn prefix_sum(&mut self, counts: Global<u64>, len: u64, look_back: LookBack<1>) {
-        self.launch(
-            &PREFIX_SUM,
-            tiles(&PREFIX_SUM, len),
-            prefix_sum::Params { counts, len, look_back },
-        );
     }
 
     /// Plans passes that go back and forth between two copies, and end in the output.

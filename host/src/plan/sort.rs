@@ -1,12 +1,13 @@
 //! Brings any sort down to keys with values of 0, 4 or 8 bytes, and chooses its algorithm.
 
-use gpusort_kernels::adaptive::MAX_LEN;
 use gpusort_kernels::data::{Columns, Integers, Len, Transfer};
-use gpusort_kernels::order::Order;
+use gpusort_kernels::order::{Encoding, Order};
+use gpusort_kernels::primitives::gather::Lookup;
 use gpusort_kernels::simt::Global;
+use gpusort_kernels::spans::{MAX_LEN, Rows};
 use gpusort_kernels::tuning::Widths;
 
-use super::{Array, Lookup, Plan};
+use super::{Array, Field, Plan};
 use crate::Result;
 
 /// How a sort is done. Every algorithm gives the same result.
@@ -28,14 +29,29 @@ pub enum Algorithm {
 /// Up to this many bits, two radix passes beat the adaptive sort's three.
 const RADIX_BITS: usize = 16;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Job {
     pub keys: Array,
     pub payload: Payload,
     pub len: Len,
     pub order: Order,
+    pub layout: Layout,
     pub algorithm: Algorithm,
 }
 
+/// What is sorted on its own. All but a whole sort are limited to [`MAX_LEN`] keys.
+#[derive(Clone, Copy)]
+pub(crate) enum Layout {
+    Whole,
+    Rows(Rows),
+    /// At least one offset.
+    Segments {
+        offsets: Integers,
+        count: u32,
+    },
+}
+
+#[derive(Clone, Copy)]
 pub(crate) enum Payload {
     Nothing,
     Values(Array),
@@ -51,80 +67,85 @@ pub(super) struct Sort {
 }
 
 impl Plan<'_> {
-    pub fn sort(&mut self, job: Job) -> Result<()> {
-        let Job { keys, len, order, algorithm, .. } = job;
-        let columns = |keys, values| Columns { keys, values };
-        let run = |plan: &mut Self, from, to, value| {
-            let widths = Widths { key: keys.element_bytes, value };
-            plan.choose(Sort { data: Transfer { order, from, to, len }, widths }, algorithm)
+    pub fn sort(&mut self, mut job: Job) -> Result<()> {
+        if let Layout::Rows(Rows { count: 1, width, .. }) = job.layout {
+            (job.layout, job.len.bound) = (Layout::Whole, width.into());
+        }
+        let Job { keys, len, order, layout, .. } = job;
+        let (keys_alone, is_whole) =
+            (columns(keys.start, Global::NULL), matches!(layout, Layout::Whole));
+        let is_trivial = match (job.payload, layout) {
+            // Offsets are checked whatever there is to sort.
+            (_, Layout::Segments { .. }) => false,
+            (Payload::Indices(_), _) => len.bound == 0,
+            (_, Layout::Rows(Rows { width: 1, .. })) => true,
+            _ => len.bound <= 1 || order.bits().is_empty(),
         };
-        let keys_alone = columns(keys.start, Global::NULL);
-
         match job.payload {
-            _ if len.bound == 0 => Ok(()),
-            Payload::Indices(indices) => {
-                run(self, keys_alone, columns(Global::NULL, indices.start), indices.element_bytes)
-            }
-            _ if len.bound == 1 || order.bits().is_empty() => Ok(()),
+            _ if is_trivial => Ok(()),
+            _ if !is_whole && keys.element_bytes < 4 => self.sort_widened(job),
+            Payload::Indices(indices) => self.choose(
+                job,
+                keys_alone,
+                columns(Global::NULL, indices.start),
+                indices.element_bytes,
+            ),
             Payload::Nothing | Payload::Values(Array { element_bytes: 0, .. }) => {
                 // Keys that tie on some of their bits still differ, so they need a stable kernel.
                 let is_bare = order.bits().len() == 8 * keys.element_bytes;
-                run(self, keys_alone, keys_alone, if is_bare { 0 } else { 4 })
+                self.choose(job, keys_alone, keys_alone, if is_bare { 0 } else { 4 })
             }
             Payload::Values(Array { start, element_bytes: bytes @ (4 | 8) })
                 if start.address().is_multiple_of(bytes as u64) =>
             {
-                run(self, columns(keys.start, start), columns(keys.start, start), bytes)
+                self.choose(job, columns(keys.start, start), columns(keys.start, start), bytes)
             }
             // Small values travel in words, which costs two streaming copies and no random reads.
             Payload::Values(values) if values.element_bytes <= 8 => {
                 let words = self.take_array(len.bound, values.element_bytes.next_multiple_of(4));
-                let pairs = columns(keys.start, words.start);
-                self.gather(values, words, len, Lookup::trusted(Integers::NONE))?;
-                run(self, pairs, pairs, words.element_bytes)?;
+                self.gather(values, words, len, Lookup::IN_ORDER)?;
+                self.sort(Job { payload: Payload::Values(words), ..job })?;
                 self.copy(words, values, len)
             }
             // Large ones stay put while their indices travel, and then move once.
             Payload::Values(values) => {
-                let wide = len.bound > 1 << 32;
-                let indices = self.take_array(len.bound, if wide { 8 } else { 4 });
-                let moved = self.overlay(
-                    |plan| {
-                        run(
-                            plan,
-                            keys_alone,
-                            columns(keys.start, indices.start),
-                            indices.element_bytes,
-                        )
-                    },
-                    |plan| plan.take_array(len.bound, values.element_bytes),
-                )?;
-                self.gather(
-                    values,
-                    moved,
-                    len,
-                    Lookup::trusted(Integers { array: indices.start, wide }),
-                )?;
-                self.copy(moved, values, len)
+                let indices = self.take_indices(len);
+                let to = columns(keys.start, indices.start);
+                // Those that a kernel makes up count from their span, and cover no gaps.
+                if !is_whole {
+                    self.count_up(indices, len);
+                }
+                let from = if is_whole { keys_alone } else { to };
+                self.scoped(|plan| plan.choose(job, from, to, indices.element_bytes))?;
+                self.permute(values, indices, len)
             }
         }
     }
 
-    /// Lets `then` reuse the scratch that `first` takes.
-    fn overlay<T>(
-        &mut self,
-        first: impl FnOnce(&mut Self) -> Result<()>,
-        then: impl FnOnce(&mut Self) -> T,
-    ) -> Result<T> {
-        let start = self.used;
-        first(self)?;
-        let end = std::mem::replace(&mut self.used, start);
-        let carved = then(self);
-        self.used = self.used.max(end);
-        Ok(carved)
+    /// Sorts narrow keys in the top bits of words, as the kernels for spans take nothing less.
+    fn sort_widened(&mut self, job: Job) -> Result<()> {
+        let (bytes, padding) = (job.keys.element_bytes, 4 - job.keys.element_bytes);
+        let raw = Field { offset: 0, bytes, encoding: Encoding::Unsigned, descending: false };
+        let words = self.pack(&[(job.keys, raw)], Integers::NONE, job.len);
+        self.sort(Job { keys: words, order: job.order.shifted(8 * padding as u32), ..job })?;
+        match job.payload {
+            Payload::Indices(_) => Ok(()),
+            _ => self.copy(words.skip_bytes(padding), job.keys, job.len),
+        }
     }
 
-    fn choose(&mut self, sort: Sort, algorithm: Algorithm) -> Result<()> {
+    fn choose(&mut self, job: Job, from: Columns, to: Columns, value_bytes: usize) -> Result<()> {
+        let data = Transfer { order: job.order, from, to, len: job.len };
+        let sort =
+            Sort { data, widths: Widths { key: job.keys.element_bytes, value: value_bytes } };
+        match job.layout {
+            Layout::Whole => self.whole(sort, job.algorithm),
+            Layout::Rows(rows) => self.rows(sort, rows),
+            Layout::Segments { offsets, count } => self.segments(sort, offsets, count),
+        }
+    }
+
+    fn whole(&mut self, sort: Sort, algorithm: Algorithm) -> Result<()> {
         match algorithm {
             Algorithm::TwoBit => return self.two_bit(sort),
             Algorithm::EightBit => return self.eight_bit(sort),
@@ -133,10 +154,10 @@ impl Plan<'_> {
         let (len, bits) = (sort.data.len.bound, sort.data.order.bits().len());
         let mut one_blocks = self.families(self.tuning().one_block, sort.widths);
         if let Some(family) = one_blocks.find(|family| len <= family.sort.tile.into()) {
-            self.launch(&family.sort, 1, sort.data);
+            self.in_blocks(family, sort, Rows::dense(1, len as u32).into(), 1);
             Ok(())
         } else if bits > RADIX_BITS && len <= MAX_LEN {
-            self.adaptive(sort)
+            self.adaptive(sort, Rows::dense(1, len as u32).into())
         } else if sort.widths.value == 0
             && bits <= RADIX_BITS
             && len >= self.tuning().keys_per_counter << bits
@@ -164,4 +185,8 @@ impl Plan<'_> {
         }
         data.to
     }
+}
+
+fn columns(keys: Global, values: Global) -> Columns {
+    Columns { keys, values }
 }

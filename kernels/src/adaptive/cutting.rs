@@ -1,18 +1,18 @@
 //! Cuts a bucket of any size into pieces that each fit a block.
 
 use super::Params;
-use super::runs::Extent;
 use super::workspace::{Column, List, NO_SEGMENT, Piece, Pieces};
 use crate::collective::{Bounds, Reducer};
 use crate::shape::Shape;
 use crate::simt::{Block, Shared, strided};
+use crate::spans::Span;
 use crate::word::Word;
 
 /// A bucket, and how to cut it.
 #[derive(Clone, Copy)]
 pub struct Cutting {
     pub column: Column,
-    pub extent: Extent,
+    pub extent: Span,
     /// The length of each piece but the last.
     pub piece_len: u32,
     pub segment: u32,
@@ -88,7 +88,7 @@ pub fn list_fill<K: Word, S: Shape>(
     block: Block<S>,
     params: &Params,
     round: u32,
-    extent: Extent,
+    extent: Span,
     ordinal: K,
     mailbox: Shared<u32>,
 ) {

@@ -2,13 +2,14 @@
 
 use super::Params;
 use super::cutting::{Cutting, list_fill};
-use super::runs::{Extent, Gatherer};
+use super::runs::Gatherer;
 use super::workspace::{Column, Leftover, List, ONE_ORDINAL};
 use crate::block_sort::BlockSort;
 use crate::collective::{Bounds, Tile};
 use crate::kernel::Kernel;
 use crate::shape::Shape;
 use crate::simt::{Arena, Block, Pending, Shared};
+use crate::spans::Span;
 use crate::word::{Payload, Word};
 
 /// A block fills this many tiles in about the time that it takes to sort one.
@@ -32,7 +33,10 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
     pub fn finish(self, block: Block<S>, params: &Params, round: u32) {
         let work = &params.work;
         // The barrier that `locate` starts with keeps one bucket from the memory of the last.
-        let count = work.length(round, List::Buckets).load(0u32);
+        let (findings, count) = (params.findings(), work.length(round, List::Buckets).load(0u32));
+        if findings.direction().is_some() {
+            return;
+        }
         let fetch = |number: u32| Pending::load(work.buckets, number.min(count.saturating_sub(1)));
         let mut next = fetch(block.index());
         for number in block.jobs(count) {
@@ -53,7 +57,7 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
     }
 
     /// Writes a bucket of equal bare keys without reading it, or leaves a long one to all blocks.
-    fn fill(self, block: Block<S>, params: &Params, round: u32, extent: Extent, ordinal: K) {
+    fn fill(self, block: Block<S>, params: &Params, round: u32, extent: Span, ordinal: K) {
         if extent.len > FILL_TILES * S::TILE {
             return list_fill(block, params, round, extent, ordinal, self.mailbox);
         }
@@ -72,7 +76,7 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
         params: &Params,
         round: u32,
         column: Column,
-        extent: Extent,
+        extent: Span,
     ) {
         let work = &params.work;
         if block.thread() == 0 {
@@ -108,7 +112,7 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
                 if block.thread() == 0 {
                     stray_bounds.store(number, bounds);
                 }
-                if !stage.parks {
+                if !V::STABLE {
                     stage.park(tile, stage.keys, keys);
                     block.sync();
                 }

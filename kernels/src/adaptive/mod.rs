@@ -6,21 +6,24 @@
 //!
 //! | Step | One block takes | Reads | Writes |
 //! |---|---|---|---|
-//! | [`launches::Survey`] | a sample of the input | input | the top map |
-//! | [`launches::SplitTop`] | a tile | input | home |
+//! | [`launches::Survey`] | a sample of a span | input | its map |
+//! | [`launches::SplitTop`] | a tile | input | home, or spare |
 //! | [`plan::Plan`] | a top bucket, now a *segment* | a sample of it | its map and *pieces* |
 //! | [`launches::SplitPieces`] | a piece: a tile's worth of runs | home | spare |
 //! | [`launches::Finish`] | a bucket | spare | output |
 //! | [`rounds::Rounds`] | whatever was too large for a block | spare, home | output |
 //!
-//! An input small enough for one split needs only the last kernel.
+//! A span that is short enough for one split goes straight to the spare copy, and skips the next
+//! two steps. If it is the only span, the last kernel does all the work.
 
 mod cutting;
 mod finish;
 pub mod launches;
+pub mod limits;
 mod map;
 pub mod plan;
 mod presorted;
+mod publish;
 pub mod rounds;
 mod runs;
 mod sample;
@@ -28,18 +31,22 @@ mod split;
 mod survey;
 pub mod workspace;
 
-pub use sample::position as sample_position;
+pub use limits::Limits;
+pub use sample::Sample;
 
 use crate::data::{Columns, Transfer};
-use presorted::Direction;
-use workspace::{Limits, Workspace};
+use crate::spans::Spans;
+use presorted::Findings;
+use workspace::Workspace;
 
 /// The parameters of every adaptive kernel.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Params {
-    /// The input and the output, of at most [`MAX_LEN`] keys.
+    /// The input and the output.
     pub data: Transfer,
+    /// The parts of it to sort: the first segments.
+    pub spans: Spans,
     /// The output arrays, with a stand-in for the keys if they are not wanted.
     pub home: Columns,
     /// Scratch as large as `home`.
@@ -48,28 +55,28 @@ pub struct Params {
     pub work: Workspace,
     /// How to size buckets.
     pub limits: Limits,
+    /// The tile of both splits of round 0.
+    pub split_tile: u32,
     /// The tile of [`rounds::Rounds`], and so the length of a stray piece.
     pub stray_len: u32,
-    /// Whether [`rounds::Rounds`] starts from the input, or from what [`launches::Finish`] left.
-    pub one_split: bool,
+    /// See [`Sample::seed`].
+    pub seed: u32,
+    /// Whether [`rounds::Rounds`] starts from the input, which must be one span, or from what
+    /// [`launches::Finish`] left.
+    pub one_launch: bool,
+    /// Whether the input is one span that is sorted in place, and so is worth checking for order.
+    pub checks_order: bool,
     /// Whether the keys are bare, so that equal ones cannot be told apart.
     pub bare: bool,
 }
-
-/// Positions are 32-bit, with room to step past the end.
-pub const MAX_LEN: u64 = 1 << 31;
 
 impl Params {
     fn len(&self) -> u32 {
         self.data.len.get() as u32
     }
 
-    /// The order that the survey found the input in, if it needs no splitting.
-    fn presorted(&self) -> Option<Direction> {
-        let holds = |&direction: &Direction| self.work.breaks(direction).load(0u32) == 0;
-        if self.data.from != self.data.to {
-            return None;
-        }
-        Some(Direction::Ascending).filter(holds).or(Some(Direction::Descending).filter(holds))
+    /// Begins to read what the survey found of the input's order.
+    fn findings(&self) -> Findings {
+        Findings::load(self)
     }
 }

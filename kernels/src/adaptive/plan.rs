@@ -1,46 +1,34 @@
 //! The step between two splits: each top bucket becomes a segment, in pieces, with a map.
 
 use super::cutting::{Cutting, list_fill};
-use super::runs::Extent;
-use super::survey::{Job, Surveyor};
+use super::survey::Surveyor;
 use super::workspace::{Column, GROUP, List, Segment};
-use super::{Params, map, sample};
+use super::{Params, map};
 use crate::collective::MAX_WAYS;
 use crate::kernel::Kernel;
 use crate::shape::Shape;
 use crate::simt::{Arena, Block, Global, Shared, strided};
+use crate::spans::Span;
 use crate::word::Word;
 
 /// Pieces are listed stripe by stripe: first those from the start of every bucket, and so on. Then
 /// blocks that run together read neighbouring runs, and share the sectors in which those meet.
 const STRIPES: u32 = 256;
 
-/// The parameters of [`Plan`].
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct PlanParams {
-    /// The sort.
-    pub sort: Params,
-    /// The tile of both splits.
-    pub split_tile: u32,
-}
-
-impl PlanParams {
-    /// A top bucket, and its one ordinal if it can simply be filled with that.
-    fn bucket<K: Word>(&self, top: &Segment, number: u32) -> (Cutting, Option<K>) {
-        let (work, len) = (&self.sort.work, self.sort.len());
-        let start = work.top_starts().load(number);
-        let end = if number + 1 < top.ways { work.top_starts().load(number + 1) } else { len };
-        let cutting = Cutting {
-            column: Column::of(top, number, len.div_ceil(self.split_tile), self.split_tile),
-            extent: Extent { start, len: end - start },
-            piece_len: self.split_tile,
-            segment: number,
-            group: GROUP,
-        };
-        let cut = |cut| work.top.cuts.cast::<K>().load(cut);
-        (cutting, (self.sort.bare && map::has_one_ordinal(top, number, cut)).then(|| cut(number)))
-    }
+/// A bucket of a top segment, and its one ordinal if it can simply be filled with that.
+fn top_bucket<K: Word>(params: &Params, top: &Segment, way: u32) -> (Cutting, Option<K>) {
+    let (work, number) = (&params.work, top.first_bucket + way);
+    let start = work.top_starts.load(number);
+    let end = if way + 1 < top.ways { work.top_starts.load(number + 1) } else { top.span.len };
+    let cutting = Cutting {
+        column: Column::of(top, way, params.split_tile),
+        extent: Span { start: top.span.start + start, len: end - start },
+        piece_len: params.split_tile,
+        segment: number,
+        group: GROUP,
+    };
+    let cut = |cut| work.top.cuts.cast::<K>().load(top.first_bucket + cut);
+    (cutting, (params.bare && map::has_one_ordinal(top, way, cut)).then(|| cut(way)))
 }
 
 /// Plans a top bucket in each block.
@@ -53,7 +41,7 @@ pub struct Plan<K, S> {
 }
 
 impl<K: Word, S: Shape> Kernel for Plan<K, S> {
-    type Params = PlanParams;
+    type Params = Params;
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
@@ -64,19 +52,23 @@ impl<K: Word, S: Shape> Kernel for Plan<K, S> {
         }
     }
 
-    fn run(self, block: Block<S>, plan: &PlanParams) {
-        let top = plan.sort.work.top.segments.load(0u32);
-        if block.index() >= top.ways || plan.sort.presorted().is_some() {
+    fn run(self, block: Block<S>, params: &Params) {
+        let (work, findings) = (&params.work, params.findings());
+        let (count, owner) =
+            (work.length(0, List::TopBuckets).load(0u32), work.top_owners.load(block.index()));
+        if block.index() >= count || findings.direction().is_some() {
             return;
         }
-        match plan.bucket::<K>(&top, block.index()) {
+        let top = &work.first_segments.load(owner);
+        let way = block.index() - top.first_bucket;
+        match top_bucket::<K>(params, top, way) {
             (cutting, _) if cutting.extent.len == 0 => {}
             (cutting, Some(ordinal)) => {
-                list_fill(block, &plan.sort, 0, cutting.extent, ordinal, self.counts)
+                list_fill(block, params, 0, cutting.extent, ordinal, self.counts)
             }
             (cutting, None) => {
-                self.find_offsets(block, plan, &top);
-                self.plan_split(block, &plan.sort, top.ways, cutting);
+                self.find_offsets(block, params, top, way);
+                self.plan_split(block, params, top, way, cutting);
             }
         }
     }
@@ -84,38 +76,41 @@ impl<K: Word, S: Shape> Kernel for Plan<K, S> {
 
 impl<K: Word, S: Shape> Plan<K, S> {
     /// Piece `number` of `count` is in stripe `number * STRIPES / count`.
-    fn find_offsets(&self, block: Block<S>, plan: &PlanParams, top: &Segment) {
-        for number in block.cover(top.ways) {
-            let (cutting, fill) = plan.bucket::<K>(top, number);
-            self.counts.store(number, if fill.is_some() { 0 } else { cutting.count() });
+    fn find_offsets(&self, block: Block<S>, params: &Params, top: &Segment, own_way: u32) {
+        for way in block.cover(top.ways) {
+            let (cutting, fill) = top_bucket::<K>(params, top, way);
+            let is_counted = way != own_way && fill.is_none();
+            self.counts.store(way, if is_counted { cutting.count() } else { 0 });
         }
         block.sync();
         for stripe in block.cover(STRIPES) {
-            let before = |bucket| {
-                let stripes = stripe + u32::from(bucket < block.index());
-                if bucket == block.index() {
-                    0
-                } else {
-                    (self.counts.load(bucket) * stripes).div_ceil(STRIPES)
-                }
+            let before = |way| {
+                (self.counts.load(way) * (stripe + u32::from(way < own_way))).div_ceil(STRIPES)
             };
-            self.offsets.store(stripe, strided(0, top.ways, 1).map(before).sum());
+            let earlier: u32 = strided(0, top.ways, 1).map(before).sum();
+            self.offsets.store(stripe, top.first_piece + earlier);
         }
     }
 
-    fn plan_split(&self, block: Block<S>, params: &Params, top_ways: u32, cutting: Cutting) {
-        let (work, surveyor, Extent { start, len }) = (&params.work, self.surveyor, cutting.extent);
-        if block.thread() == 0 {
-            work.length(0, List::Pieces).fetch_add(cutting.count());
-        }
-        let ways = params.limits.to_finish(len, 1);
-        let size = Surveyor::<K, S>::sample_size(len, ways.uneven);
+    fn plan_split(
+        &self,
+        block: Block<S>,
+        params: &Params,
+        top: &Segment,
+        way: u32,
+        cutting: Cutting,
+    ) {
+        let (work, surveyor, span) = (&params.work, self.surveyor, cutting.extent);
+        let mut limits = params.limits;
+        limits.even_bucket =
+            if top.searches == 0 { limits.even_bucket } else { limits.sloped_bucket };
+        let ways = limits.to_finish(span.len, 1);
+        let sample = Surveyor::<K, S>::sample(params, span.len, ways);
         let place = |number| self.offsets.load(number * STRIPES / cutting.count()) + number;
-        let keys_in = |group| work.top_sums.load(group * top_ways + cutting.segment);
+        let keys_in = |group| work.top_sums.load(top.sums + group * top.ways + way);
         // Until a sample is fetched, its place holds the group of rows that it is in.
         cutting.cut(block, surveyor.reducer, keys_in, (work.pieces, place), |group, ranks| {
-            sample::within(ranks, size, len)
-                .for_each(|i| surveyor.samples.store(i, K::truncate(group.into())));
+            sample.within(ranks).for_each(|i| surveyor.samples.store(i, K::truncate(group.into())));
         });
 
         let index = |i| {
@@ -124,12 +119,13 @@ impl<K: Word, S: Shape> Plan<K, S> {
                 work.top.table,
                 cutting.column.skip(group * GROUP),
                 keys_in(group),
-                sample::hash(i),
+                sample.hash(i),
             )
         };
-        let sampled = surveyor.fetch::<8>(block, params, params.home.keys, size, index);
-        let job = Job { round: 0, number: cutting.segment, start, len, tile: cutting.piece_len };
-        surveyor.publish_last(block, params, job, surveyor.choose(block, size, sampled, ways));
+        let sampled = surveyor.fetch::<8>(block, params, params.home.keys, sample.size, index);
+        let segment = Segment { span, ..surveyor.choose(block, sample.size, sampled, ways) };
+        let place = work.segments.skip(cutting.segment);
+        surveyor.publish_last(block, params, (0, params.split_tile), place, segment);
     }
 }
 

@@ -15,6 +15,27 @@ pub enum Direction {
     Descending,
 }
 
+/// What [`check`] found. Its reader does not wait for memory until it asks for the direction.
+pub struct Findings {
+    is_checked: bool,
+    breaks: u64,
+}
+
+impl Findings {
+    pub fn load(params: &Params) -> Self {
+        let breaks = params.work.breaks(Direction::Ascending).cast().load(0u32);
+        Self { is_checked: params.checks_order, breaks }
+    }
+
+    /// The order that the input is in, if it needs no splitting.
+    pub fn direction(&self) -> Option<Direction> {
+        let holds = |&direction: &Direction| {
+            self.is_checked & ((self.breaks >> (32 * direction as u32)) as u32 == 0)
+        };
+        Some(Direction::Ascending).filter(holds).or(Some(Direction::Descending).filter(holds))
+    }
+}
+
 /// Compares neighbours in share `share` of `shares` of the input, until both directions are ruled
 /// out. Unordered input costs one batch for each block.
 pub fn check<K: Word, S: Shape>(block: Block<S>, params: &Params, share: u32, shares: u32) {

@@ -4,14 +4,15 @@
 //! this kernel loops on the device, with a grid barrier in the place of each launch.
 
 use super::finish::Finisher;
-use super::split::{Splitter, Target};
-use super::survey::{Job, Surveyor, dividing};
+use super::split::Splitter;
+use super::survey::{Surveyor, dividing};
 use super::workspace::{Leftover, List, NO_SEGMENT, SURE_WAYS, Segment};
-use super::{Params, presorted, sample};
+use super::{Params, presorted};
 use crate::collective::{Bounds, GridBarrier, Tile};
 use crate::kernel::Kernel;
 use crate::shape::Shape;
 use crate::simt::{Arena, Block};
+use crate::spans::Span;
 use crate::word::{Payload, Word};
 
 /// Runs rounds until no bucket is left over. Its tile must be the capacity of a bucket.
@@ -36,7 +37,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Rounds<K, V, S> {
     fn run(self, block: Block<S>, params: &Params) {
         let work = &params.work;
         let mut grid = GridBarrier::new(work.barrier_arrivals());
-        let mut round = if params.one_split { 0 } else { 1 };
+        let mut round = if params.one_launch { 0 } else { 1 };
         loop {
             if round > 0 {
                 if work.length(round - 1, List::Strays).load(0u32) == 0 {
@@ -50,7 +51,9 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Rounds<K, V, S> {
             }
             self.survey(block, params, round);
             grid.sync(block);
-            if work.length(round, List::Buckets).load(0u32) == 0 || params.presorted().is_some() {
+            if work.length(round, List::Buckets).load(0u32) == 0
+                || params.findings().direction().is_some()
+            {
                 break;
             }
             self.split(block, params, round);
@@ -59,7 +62,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Rounds<K, V, S> {
             grid.sync(block);
             round += 1;
         }
-        if let Some(direction) = params.presorted() {
+        if let Some(direction) = params.findings().direction() {
             presorted::finish::<K, V, S>(block, params, direction);
         }
     }
@@ -69,7 +72,7 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
     /// Round 0 has one segment, the input. Later ones have the leftovers of the round before.
     fn survey(&self, block: Block<S>, params: &Params, round: u32) {
         let (work, surveyor) = (&params.work, self.surveyor);
-        if round == 0 && (block.index() > 0 || block.count() == 1) {
+        if round == 0 && params.checks_order && (block.index() > 0 || block.count() == 1) {
             presorted::check::<K, S>(
                 block,
                 params,
@@ -82,10 +85,9 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
         for number in block.jobs(segments) {
             let whole = Leftover { start: 0, len: params.len(), first_stray: 0 };
             let leftover = if round == 0 { whole } else { work.leftovers.load(number) };
-            let Leftover { start, len, .. } = leftover;
-            let ways = params
-                .limits
-                .to_finish(len, if round == 0 { params.limits.top_ways } else { SURE_WAYS / 2 });
+            let span = Span { start: leftover.start, len: leftover.len };
+            let least = if round == 0 { params.limits.least_ways } else { SURE_WAYS / 2 };
+            let ways = params.limits.to_finish(span.len, least);
             let bounds = (round > 0).then(|| self.exact_bounds(block, params, leftover));
 
             let segment = match bounds {
@@ -94,22 +96,11 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
                 Some(bounds) if round.is_multiple_of(2) => dividing(bounds, ways.most),
                 _ => {
                     let keys = if round == 0 { params.data.from.keys } else { params.home.keys };
-                    let size = Surveyor::<K, S>::sample_size(len, ways.uneven);
-                    let index = |i| start + sample::position(i, size, len);
-                    surveyor.choose(
-                        block,
-                        size,
-                        surveyor.fetch::<4>(block, params, keys, size, index),
-                        ways,
-                    )
+                    surveyor.survey::<4>(block, params, keys, span, ways)
                 }
             };
-            surveyor.publish_last(
-                block,
-                params,
-                Job { round, number, start, len, tile: S::TILE },
-                segment,
-            );
+            let (place, segment) = (work.segments.skip(number), Segment { span, ..segment });
+            surveyor.publish_last(block, params, (round, S::TILE), place, segment);
             block.sync();
         }
     }
@@ -141,18 +132,11 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
             if segment == NO_SEGMENT {
                 continue;
             }
-            let segment = &work.last.segments.load(segment);
+            let segment = &work.segments.load(segment).last();
             if segment.ways > 0 {
                 let tile = Tile::starting_at(block, start.into(), end.into());
-                let keys = self.splitter.stage.load(tile, from, start.into());
-                let to = Target {
-                    level: work.last,
-                    segment,
-                    columns: params.spare,
-                    start,
-                    totals: None,
-                };
-                self.splitter.split(tile, keys, &params.data.order, to);
+                let keys = self.splitter.stage.load(tile, from, start.into(), 0);
+                self.splitter.split(tile, keys, params, segment, start);
                 block.sync();
             }
         }

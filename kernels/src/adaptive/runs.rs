@@ -4,10 +4,12 @@ use super::workspace::{Column, Segment};
 use crate::collective::{Reducer, Tile};
 use crate::shape::Shape;
 use crate::simt::{Arena, Block, Global, Shared, strided, warp};
+use crate::spans::Span;
 
 impl Column {
-    pub(super) fn of(segment: &Segment, bucket: u32, rows: u32, tile: u32) -> Self {
-        let (entry, start) = (segment.table + bucket, segment.start);
+    pub(super) fn of(segment: &Segment, bucket: u32, tile: u32) -> Self {
+        let (entry, Span { start, len }) = (segment.table + bucket, segment.span);
+        let rows = len.div_ceil(tile);
         Self { entry, rows, start, stride: segment.ways as u16 + 1, tile: tile as u16 }
     }
 
@@ -31,13 +33,6 @@ impl Column {
     }
 }
 
-/// A bucket's place in the output.
-#[derive(Clone, Copy)]
-pub struct Extent {
-    pub start: u32,
-    pub len: u32,
-}
-
 /// Turns up to a tile's worth of runs into an index for each item.
 #[derive(Clone, Copy)]
 pub struct Gatherer<S> {
@@ -55,8 +50,9 @@ impl<S: Shape> Gatherer<S> {
         Self { rows: arena.take(S::TILE / 32), offsets, reducer }
     }
 
-    /// Locates the first tile's worth of keys in `column` after `skip`. Ends with a barrier.
-    pub fn locate(self, block: Block<S>, table: Global<u16>, column: Column, skip: u32) -> Extent {
+    /// Locates the first tile's worth of keys in `column` after `skip`, and returns the
+    /// bucket's place in the output. Ends with a barrier.
+    pub fn locate(self, block: Block<S>, table: Global<u16>, column: Column, skip: u32) -> Span {
         // One scan sums three fields: lengths, first slots, and runs that are not empty.
         const FIELD: u32 = 26;
         const { assert!(S::TILE < 1 << 16) };
@@ -64,7 +60,7 @@ impl<S: Shape> Gatherer<S> {
             |sum: u64| [0, 1, 2].map(|field| (sum >> (field * FIELD)) as u32 % (1 << FIELD));
 
         block.cover(S::TILE / 32).for_each(|row| self.rows.store(row, 0));
-        let (mut extent, mut runs) = (Extent { start: column.start, len: 0 }, 0);
+        let (mut extent, mut runs) = (Span { start: column.start, len: 0 }, 0);
         for first in strided(0, column.rows, S::THREADS) {
             let row = first + block.thread();
             let (slot, len) = column.run(table, row);
@@ -81,7 +77,7 @@ impl<S: Shape> Gatherer<S> {
             // all tiles is where the bucket starts.
             let [keys, slots, new_runs] = fields(sums.total);
             (extent, runs) =
-                (Extent { start: extent.start + slots, len: extent.len + keys }, runs + new_runs);
+                (Span { start: extent.start + slots, len: extent.len + keys }, runs + new_runs);
             block.sync();
         }
         extent

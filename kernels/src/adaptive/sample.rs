@@ -5,35 +5,45 @@ use crate::simt::{ratio, strided};
 /// With fewer, the tests for evenness would pass too much.
 const LEAST: u32 = 1024;
 
-/// Samples wanted for each bucket.
-const PER_BUCKET: u32 = 14;
-
-/// How many samples to take from `len` keys for `ways` buckets, with `room` for no more. It is a
-/// power of two.
-pub fn size(len: u32, ways: u32, room: u32) -> u32 {
-    1 << (2 * (ways * PER_BUCKET).max(LEAST) - 1).min(len).min(room).max(1).ilog2()
+/// How many samples to take from `len` keys, if some are `wanted` and there is `room` for no more.
+/// It is a power of two.
+pub fn size(len: u32, wanted: u32, room: u32) -> u32 {
+    1 << (2 * wanted.max(LEAST) - 1).min(len).min(room).max(1).ilog2()
 }
 
-/// Scrambles a sample's number.
-pub fn hash(i: u32) -> u32 {
-    let mixed = (i + 1).wrapping_mul(0x9e37_79b9);
-    let mixed = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b);
-    mixed ^ mixed >> 16
+/// A choice of positions: one in each of `size` equal shares of `len` keys.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    /// The number of positions, a power of two.
+    pub size: u32,
+    /// The number of keys.
+    pub len: u32,
+    /// Chooses within each share. Without knowing it, nobody can build input that misleads.
+    pub seed: u32,
 }
 
-/// The position of sample `i` of `size` among `len` keys: somewhere in the `i`-th equal share,
-/// chosen by a hash so that no period in the input lines up with the sample.
-pub fn position(i: u32, size: u32, len: u32) -> u32 {
-    ((u64::from(i << 16 | hash(i) >> 16) * u64::from(len)) >> (16 + size.ilog2())) as u32
-}
+impl Sample {
+    /// Random bits for sample `i`.
+    pub(super) fn hash(self, i: u32) -> u32 {
+        let mixed = ((i + 1) ^ self.seed).wrapping_mul(0x9e37_79b9);
+        let mixed = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b);
+        mixed ^ mixed >> 16
+    }
 
-/// The samples whose positions are in `range`.
-pub fn within(range: core::ops::Range<u32>, size: u32, len: u32) -> impl Iterator<Item = u32> {
-    // Rounding may overshoot by one share.
-    let share = (range.start as f32 * ratio(size, len)) as u32;
-    strided(share.saturating_sub(1), size, 1)
-        .take_while(move |&i| position(i, size, len) < range.end)
-        .filter(move |&i| position(i, size, len) >= range.start)
+    /// The position of sample `i`.
+    pub fn position(self, i: u32) -> u32 {
+        let fraction = u64::from(i << 16 | self.hash(i) >> 16);
+        ((fraction * u64::from(self.len)) >> (16 + self.size.ilog2())) as u32
+    }
+
+    /// The samples whose positions are in `range`.
+    pub(super) fn within(self, range: core::ops::Range<u32>) -> impl Iterator<Item = u32> {
+        // Rounding may overshoot by one share.
+        let share = (range.start as f32 * ratio(self.size, self.len)) as u32;
+        strided(share.saturating_sub(1), self.size, 1)
+            .take_while(move |&i| self.position(i) < range.end)
+            .filter(move |&i| self.position(i) >= range.start)
+    }
 }
 
 #[cfg(test)]
@@ -43,9 +53,10 @@ mod tests {
     #[test]
     fn adjoining_ranges_yield_each_sample_once() {
         for len in [1, 5, 1000, 1024, 70_001, (1 << 31) - 1] {
-            let size = size(len, 512, 8192);
+            let size = size(len, 7000, 8192);
+            let sample = Sample { size, len, seed: !len };
             let edges: Vec<u32> = (0..=997).map(|i| (u64::from(len) * i / 997) as u32).collect();
-            let found = edges.windows(2).flat_map(|edge| within(edge[0]..edge[1], size, len));
+            let found = edges.windows(2).flat_map(|edge| sample.within(edge[0]..edge[1]));
             assert!(found.eq(0..size), "{len}");
         }
     }

@@ -4,13 +4,14 @@
 //! each key. Otherwise it cuts at the sample's quantiles, and keys search for their bucket. Either
 //! map is monotone, so a misleading sample costs time and never correctness.
 
-use super::workspace::{Column, Level, List, ONE_ORDINAL, Segment, Ways};
-use super::{Params, map, sample};
-use crate::block_sort::merge;
-use crate::collective::{Bounds, MAX_WAYS, Reducer, Tile};
+use super::limits::Ways;
+use super::workspace::Segment;
+use super::{Params, Sample, sample};
+use crate::collective::{Bounds, MAX_WAYS, Reducer, merge_sort};
 use crate::linear::Linear;
 use crate::shape::Shape;
 use crate::simt::{Arena, Block, Global, Shared, strided};
+use crate::spans::Span;
 use crate::word::Word;
 
 #[derive(Clone, Copy)]
@@ -19,8 +20,8 @@ pub struct Surveyor<K, S> {
     pub samples: Shared<K>,
     pub reducer: Reducer<S>,
     /// The sample's histogram, and then the cuts.
-    cuts: Shared<K>,
-    mailbox: Shared<u32>,
+    pub cuts: Shared<K>,
+    pub mailbox: Shared<u32>,
 }
 
 impl<K: Word, S: Shape> Surveyor<K, S> {
@@ -32,12 +33,29 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
             samples: arena.take(S::TILE),
             reducer: Reducer::carve(arena),
             cuts: arena.take(MAX_WAYS),
-            mailbox: arena.take(2),
+            mailbox: arena.take(4),
         }
     }
 
-    pub fn sample_size(len: u32, ways: u32) -> u32 {
-        sample::size(len, ways, Self::ROOM)
+    /// The sample for a split of `len` keys.
+    pub fn sample(params: &Params, len: u32, ways: Ways) -> Sample {
+        let size = sample::size(len, ways.uneven * params.limits.samples, Self::ROOM);
+        Sample { size, len, seed: params.seed }
+    }
+
+    /// A segment with a map that suits a `span` of `keys`.
+    pub fn survey<const BATCH: usize>(
+        self,
+        block: Block<S>,
+        params: &Params,
+        keys: Global,
+        span: Span,
+        ways: Ways,
+    ) -> Segment {
+        let sample = Self::sample(params, span.len, ways);
+        let index = |i| span.start + sample.position(i);
+        let sampled = self.fetch::<BATCH>(block, params, keys, sample.size, index);
+        self.choose(block, sample.size, sampled, ways)
     }
 
     /// Fetches sample `i` from `keys[index(i)]`, for each `i` below `size`, and returns their bounds.
@@ -120,7 +138,7 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         block.cover(padding).for_each(|i| self.samples.store(size + i, K::MAX));
         block.sync();
         let (read, write) = (|i| self.samples.load(i), |i, ordinal| self.samples.store(i, ordinal));
-        merge::sort(Tile::new(block, size), read, write);
+        merge_sort(block, self.reducer, size, read, write);
     }
 
     /// Cuts the sorted samples at their quantiles, and returns the number of cuts. A key that
@@ -158,52 +176,6 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         }
         cuts(done)
     }
-
-    /// Stores `segment` as number `number` of `level`, with its cuts.
-    pub fn publish(self, block: Block<S>, level: Level, number: u32, segment: Segment) {
-        if block.thread() == 0 {
-            level.segments.store(number, segment);
-        }
-        if segment.searches != 0 {
-            for cut in block.cover(segment.ways - 1) {
-                level.cuts.cast().store(segment.first_bucket + cut, self.cuts.load(cut));
-            }
-        }
-    }
-
-    /// Publishes a segment of `len` keys, to be split in tiles of `tile`, and lists its buckets.
-    pub fn publish_last(self, block: Block<S>, params: &Params, job: Job, mut segment: Segment) {
-        let (work, rows) = (&params.work, job.len.div_ceil(job.tile));
-        for which in block.cover(2) {
-            let (list, room) = match which {
-                0 => (List::Buckets, segment.ways),
-                _ => (List::Table, rows * (segment.ways + 1)),
-            };
-            self.mailbox.store(which, work.length(job.round, list).fetch_add(room));
-        }
-        block.sync();
-        (segment.start, segment.first_bucket, segment.table) =
-            (job.start, self.mailbox.load(0), self.mailbox.load(1));
-        self.publish(block, work.last, job.number, segment);
-        for bucket in block.cover(segment.ways) {
-            let mut column = Column::of(&segment, bucket, rows, job.tile);
-            if params.bare && map::has_one_ordinal(&segment, bucket, |cut| self.cuts.load(cut)) {
-                column.stride |= ONE_ORDINAL;
-            }
-            work.buckets.store(segment.first_bucket + bucket, column);
-        }
-    }
-}
-
-/// A segment that is waiting for its map.
-#[derive(Clone, Copy)]
-pub struct Job {
-    pub round: u32,
-    pub number: u32,
-    pub start: u32,
-    pub len: u32,
-    /// The tile of the kernel that will split it.
-    pub tile: u32,
 }
 
 /// A segment whose map divides `bounds` evenly.

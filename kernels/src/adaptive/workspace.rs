@@ -1,15 +1,16 @@
 //! The lists and tables through which the steps talk, and how large they can get.
 
 use super::presorted::Direction;
-use crate::collective::{Bounds, MAX_WAYS};
+use crate::collective::Bounds;
 use crate::linear::Linear;
 use crate::simt::{Global, Plain};
+use crate::spans::Span;
 
 /// Consecutive keys that are split by one map.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Segment {
-    pub(super) start: u32,
+    pub(super) span: Span,
     /// The number of buckets. Zero if there is nothing to split.
     pub(super) ways: u32,
     /// Where its table starts. That has a row for each tile: the slot at which each bucket's run
@@ -18,9 +19,22 @@ pub struct Segment {
     /// Where its buckets and its cuts start in their lists.
     pub(super) first_bucket: u32,
     /// One if keys find their bucket by a search of the cuts, zero if by `linear` over `bounds`.
-    pub(super) searches: u64,
+    pub(super) searches: u32,
+    /// One if its buckets are split again, zero if they are finished.
+    pub(super) is_top: u32,
+    /// If so, where its part of [`Workspace::top_sums`] starts.
+    pub(super) sums: u32,
+    /// And where its buckets' pieces start in their list.
+    pub(super) first_piece: u32,
     pub(super) linear: Linear,
     pub(super) bounds: Bounds<u128>,
+}
+
+impl Segment {
+    /// The same, for a caller that knows it to be no top segment and lets the compiler know too.
+    pub(super) fn last(self) -> Self {
+        Self { is_top: 0, ..self }
+    }
 }
 
 /// A bucket: one column of a table. Each entry locates a run in its row's tile.
@@ -96,15 +110,13 @@ unsafe impl Plain for Column {}
 unsafe impl Plain for Piece {}
 // SAFETY: as above.
 unsafe impl Plain for Leftover {}
-const _: () = assert!(size_of::<Segment>() == 64 && size_of::<Column>() == 16);
+const _: () = assert!(size_of::<Segment>() == 80 && size_of::<Column>() == 16);
 const _: () = assert!(size_of::<Piece>() == 32 && size_of::<Leftover>() == 12);
 
 /// What one split leaves behind.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Level {
-    /// The segments, with their maps.
-    pub segments: Global<Segment>,
     /// For each bucket of a searching map but its last, the greatest ordinal that it takes.
     pub cuts: Global,
     /// The segments' tables.
@@ -117,14 +129,24 @@ pub struct Level {
 pub struct Workspace {
     /// [`CONTROL_WORDS`] zeros.
     pub control: Global<u32>,
+    /// The segment of each span.
+    pub first_segments: Global<Segment>,
+    /// If the spans are listed: the number of each tile's span, and where in it the tile starts.
+    pub tiles: Global<[u32; 2]>,
     /// The first of two splits.
     pub top: Level,
-    /// For each [`GROUP`] of rows in its table, the keys in each bucket. Zero at first.
+    /// For each of its buckets, the number of its span.
+    pub top_owners: Global<u32>,
+    /// For each of its buckets, where it will start in its span. Zero at first.
+    pub top_starts: Global<u32>,
+    /// For each [`GROUP`] of rows in its tables, the keys in each bucket. Zero at first.
     pub top_sums: Global<u32>,
+    /// The pieces of the top buckets, with gaps. Zero at first.
+    pub pieces: Pieces,
+    /// The segment of each top bucket, and in later rounds that of each leftover.
+    pub segments: Global<Segment>,
     /// The split before a finish.
     pub last: Level,
-    /// The pieces of the top buckets.
-    pub pieces: Pieces,
     /// The buckets to finish.
     pub buckets: Global<Column>,
     /// The buckets that were too large.
@@ -141,14 +163,18 @@ pub const GROUP: u32 = 16;
 /// The lists that a round appends to.
 #[derive(Clone, Copy)]
 pub(super) enum List {
-    Pieces,
     Buckets,
     Table,
+    TopBuckets,
+    TopTable,
+    TopSums,
+    Pieces,
+    Tiles,
     Leftovers,
     Strays,
 }
 
-const LISTS: u32 = 5;
+const LISTS: u32 = List::Strays as u32 + 1;
 
 /// Every other round divides the range of each segment in at least this many ways.
 pub const SURE_WAYS: u32 = 8;
@@ -160,7 +186,7 @@ const MAX_ROUNDS: u32 = 128;
 const HEADER: u32 = 32;
 
 /// The length of [`Workspace::control`].
-pub const CONTROL_WORDS: u32 = HEADER + MAX_WAYS + MAX_ROUNDS * LISTS;
+pub const CONTROL_WORDS: u32 = HEADER + MAX_ROUNDS * LISTS;
 
 impl Workspace {
     /// Not zero once two neighbours of the input were seen to go against `direction`.
@@ -172,76 +198,13 @@ impl Workspace {
         self.control.skip(2u32)
     }
 
-    /// Where each top bucket will start.
-    pub(super) fn top_starts(&self) -> Global<u32> {
-        self.control.skip(HEADER)
-    }
-
-    /// The length of a list.
-    pub(super) fn length(&self, round: u32, list: List) -> Global<u32> {
+    /// The lengths of a round's lists.
+    pub(super) fn lengths(&self, round: u32) -> Global<u32> {
         debug_assert!(round < MAX_ROUNDS);
-        self.control.skip(HEADER + MAX_WAYS + round * LISTS + list as u32)
-    }
-}
-
-/// How many buckets to make.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Limits {
-    /// The most keys that a block can finish.
-    pub capacity: u32,
-    /// The most buckets in a segment: from [`SURE_WAYS`] to [`MAX_WAYS`].
-    pub max_ways: u32,
-    /// The least number of buckets to make of the whole input.
-    pub top_ways: u32,
-}
-
-/// How many buckets a segment should get, by the kind of its map.
-#[derive(Clone, Copy)]
-pub struct Ways {
-    /// If its keys are spread evenly.
-    pub even: u32,
-    /// If they are not, before heavy keys get buckets of their own.
-    pub uneven: u32,
-    /// The most, with those.
-    pub most: u32,
-}
-
-impl Limits {
-    /// The mean size to aim for where keys are spread evenly. The room to spare absorbs chance, and
-    /// slopes too gentle for a sample to show.
-    pub fn even_bucket(self) -> u32 {
-        self.capacity * 7 / 8
+        self.control.skip(HEADER + round * LISTS)
     }
 
-    /// The mean size to aim for otherwise. Cuts from a sample make sizes vary by about a fifth.
-    pub fn uneven_bucket(self) -> u32 {
-        self.capacity * 5 / 8
-    }
-
-    /// The ways for the first of two splits.
-    pub fn top(self) -> Ways {
-        self.ways(self.top_ways, self.top_ways)
-    }
-
-    /// The ways that let `len` keys be finished, and no fewer than `least`.
-    pub fn to_finish(self, len: u32, least: u32) -> Ways {
-        if len <= self.capacity && least <= 1 {
-            return Ways { even: 1, uneven: 1, most: 1 };
-        }
-        let ways = |bucket| len.div_ceil(bucket).max(least);
-        self.ways(ways(self.even_bucket()), ways(self.uneven_bucket()))
-    }
-
-    fn ways(self, even: u32, uneven: u32) -> Ways {
-        let capped = |ways: u32| ways.min(self.max_ways);
-        Ways { even: capped(even), uneven: capped(uneven), most: capped(2 * uneven) }
-    }
-
-    /// The most buckets in any round of a sort of `len` keys.
-    pub fn most_buckets(self, len: u32) -> u32 {
-        let first_round = 2 * (len / self.uneven_bucket() + 2 * self.top_ways);
-        // A leftover exceeds the capacity, and gets at most this many buckets for each time it does.
-        first_round.max(SURE_WAYS * len.div_ceil(self.capacity))
+    pub(super) fn length(&self, round: u32, list: List) -> Global<u32> {
+        self.lengths(round).skip(list as u32)
     }
 }

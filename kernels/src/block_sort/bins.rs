@@ -10,29 +10,42 @@ use crate::shape::Shape;
 use crate::simt::{opaque, strided};
 use crate::word::{Payload, Word};
 
-/// How often crowded bins of proxies are spread out, before a merge sort is the better bet.
-const RESPREADS: u32 = 2;
-
 impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
-    /// A word's *spot* is its bin above this many bits of its place within the bin. Spreading out
-    /// cannot part equal words, so bare keys do without.
-    const FRACTION: u32 = if V::STABLE { 32 - Self::POSITION_BITS } else { 0 };
+    /// How often crowded bins are spread out, before a merge sort is the better bet. That cannot
+    /// part equal words, so it pays for bare keys only where they are costly to compare.
+    const RESPREADS: u32 = match (V::STABLE, K::BITS) {
+        (true, _) => 3,
+        (false, 64..) => 2,
+        (false, _) => 0,
+    };
+
+    /// A word's *spot* is its bin above this many bits of its place within the bin.
+    const FRACTION: u32 = if Self::RESPREADS > 0 { 32 - Self::POSITION_BITS } else { 0 };
 
     /// Leaves `words` in the stage's words, padded with the greatest. Returns whether they ascend;
     /// if a bin was too crowded, they are only in the order of their bins.
+    ///
+    /// If `is_lossy`, the words are windows of ordinals that leave no room for a position. Proxies
+    /// are then made from their spots, which follow the keys' density and so tie less often.
     ///
     /// The stage's words must be free. Ends with a barrier.
     pub(super) fn sort_by_bins<W: Word>(
         self,
         tile: Tile<S>,
-        words: S::Items<W>,
+        mut words: S::Items<W>,
         bounds: Bounds<W>,
+        is_lossy: bool,
     ) -> bool {
         // There is a bin for each position in use. Unused items keep to their own position.
         let (block, linear) = (tile.block, Linear::new(bounds.max - bounds.min, tile.len));
         let bin = |spot: u32| self.stage.words.counter(spot >> Self::FRACTION);
         let mut spots =
             S::items(|i| linear.spot(words[i].wrapping_sub(bounds.min), Self::FRACTION));
+        let proxy =
+            |spot: u32, i| spot >> Self::POSITION_BITS << Self::POSITION_BITS | tile.position(i);
+        if is_lossy {
+            tile.rows(|i| words[i] = W::truncate(proxy(spots[i], i).into()));
+        }
         let mut respreads = opaque(0);
         let crowded = loop {
             spots = tile.pad(spots, |position| position << Self::FRACTION);
@@ -41,10 +54,15 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
             block.sync();
             tile.rows(|i| bin(spots[i]).increment());
             let crowded = self.turn_counts_into_starts(tile, linear.is_exact());
-            if !crowded || !V::STABLE || respreads == RESPREADS {
+            if !crowded || Self::RESPREADS == 0 || respreads == Self::RESPREADS {
                 break crowded;
             }
             tile.rows(|i| spots[i] = self.respread(tile, spots[i]));
+            if is_lossy && respreads == 0 {
+                // From here on the position counts too, which spreads equal keys.
+                tile.rows(|i| spots[i] = proxy(spots[i], i));
+                tile.rows(|i| words[i] = W::truncate(spots[i].into()));
+            }
             respreads += 1;
             block.sync();
         };

@@ -1,6 +1,6 @@
 //! Odd-even exchanges in registers: the fastest way to finish a tile that is nearly in order.
 
-use crate::collective::Tile;
+use crate::collective::{Tile, network};
 use crate::shape::{Dims, Shape};
 use crate::simt::{Shared, opaque, warp};
 use crate::word::Word;
@@ -46,12 +46,10 @@ fn sort_in_warp<S: Shape, W: Word>(words: Shared<W>, start: u32) {
 
 /// Orders a thread's even pairs of items, and then its odd ones. Returns whether any are still out
 /// of order.
-pub fn round<S: Shape, T: Copy + PartialOrd>(items: &mut S::Items<T>) -> bool {
+fn round<S: Shape, T: Copy + PartialOrd>(items: &mut S::Items<T>) -> bool {
     for parity in 0..2 {
         for pair in 0..(S::ITEMS - parity) / 2 {
-            let (i, j) = (2 * pair + parity, 2 * pair + parity + 1);
-            let swap = items[j] < items[i];
-            (items[i], items[j]) = if swap { (items[j], items[i]) } else { (items[i], items[j]) };
+            network::order::<S, T>(items, 2 * pair + parity, 2 * pair + parity + 1);
         }
     }
     (0..S::ITEMS / 2)

@@ -11,20 +11,31 @@
 
 mod bins;
 mod exchange;
+mod few;
 mod heavy;
-pub(crate) mod merge;
 mod ties;
 
-use crate::collective::{Bounds, Stage, Tile};
+use crate::collective::{Bounds, Ranked, Stage, Tile, merge_sort};
 use crate::data::{Columns, Transfer};
 use crate::kernel::Kernel;
 use crate::order::Order;
 use crate::shape::Shape;
-use crate::simt::{Arena, Block};
+use crate::simt::{Arena, Block, opaque};
+use crate::spans::{Span, Spans};
 use crate::word::{Payload, Word};
 use heavy::Crowds;
 
-/// The sort of one tile. As a kernel, it sorts a whole input of at most `S::TILE` keys.
+/// The parameters of [`BlockSort`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Params {
+    /// The keys.
+    pub data: Transfer,
+    /// The parts of them to sort.
+    pub spans: Spans,
+}
+
+/// The sort of one tile. As a kernel, it sorts spans of at most `S::TILE` keys.
 #[derive(Clone, Copy)]
 pub struct BlockSort<K, V, S> {
     /// Its shared memory, through which the keys must be loaded.
@@ -33,18 +44,23 @@ pub struct BlockSort<K, V, S> {
 }
 
 impl<K: Word, V: Payload, S: Shape> Kernel for BlockSort<K, V, S> {
-    type Params = Transfer;
+    type Params = Params;
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        Self { stage: Stage::carve(arena, V::STABLE, 0), crowds: Crowds::carve::<S>(arena) }
+        Self { stage: Stage::carve(arena, 0), crowds: Crowds::carve::<S>(arena) }
     }
 
-    fn run(self, block: Block<S>, data: &Transfer) {
-        let tile = Tile::starting_at(block, 0, data.len.get());
-        if tile.len > 0 {
-            let keys = self.stage.load(tile, data.from, 0);
-            self.sort(tile, keys, &data.order, data.to, 0);
+    fn run(self, block: Block<S>, Params { data, spans }: &Params) {
+        let spans = spans.resolve();
+        for number in block.jobs(spans.rows.count) {
+            let Span { start, len } = spans.get(number, data.len.get() as u32);
+            if len > 0 {
+                let (tile, start) = (Tile::new(block, len), start.into());
+                let keys = self.stage.load(tile, data.from, start, start);
+                self.sort(tile, keys, &data.order, data.to, start);
+                block.sync();
+            }
         }
     }
 }
@@ -64,18 +80,17 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
             return;
         }
 
-        let staged = stage.keys;
-        if bounds.min == bounds.max {
-            stage.park(tile, staged, ordinals);
-            tile.block.sync();
-        } else if !self.sort_by_bins(tile, ordinals, bounds) {
-            merge::sort(
-                tile,
-                |slot| staged.load(slot),
-                |slot, ordinal| staged.store(slot, ordinal),
-            );
+        let (staged, keys) = (stage.keys, to.keys.cast().skip(start));
+        if bounds.max - bounds.min < K::truncate(few::VALUES.into()) {
+            let least = opaque(bounds.min.low_u32());
+            let values = S::items(|i| ordinals[i].low_u32().wrapping_sub(least));
+            let key = |value: u32| order.key(bounds.min.wrapping_add(K::truncate(value.into())));
+            return self.count_and_fill(tile, values, keys, key);
         }
-        let keys = to.keys.cast().skip(start);
+        if !self.sort_by_bins(tile, ordinals, bounds, false) {
+            let write = |slot, ordinal| staged.store(slot, ordinal);
+            merge_sort(tile.block, self.stage.reducer, tile.len, |slot| staged.load(slot), write);
+        }
         if order.is_identity() && !S::COMPACT && K::BITS > 32 {
             tile.write(keys, |slot| staged.load(slot));
         } else {
@@ -91,49 +106,35 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
     fn sort_proxies(self, tile: Tile<S>, ordinals: S::Items<K>, bounds: Bounds<K>, order: &Order) {
         let (Stage { words, keys, .. }, span, lowest) =
             (self.stage, bounds.max - bounds.min, order.bits().start);
-        let shift = span.significant_bits().saturating_sub(32 - Self::POSITION_BITS).max(lowest);
-        let proxy =
-            |offset: K, position| (offset >> shift).low_u32() << Self::POSITION_BITS | position;
-        let proxies = S::items(|i| proxy(ordinals[i].wrapping_sub(bounds.min), tile.position(i)));
+        let is_lossy = span.significant_bits() > lowest + 32 - Self::POSITION_BITS;
+        let shift = span.significant_bits().saturating_sub(32).max(lowest);
+        let word = |offset: K, position| match (offset >> shift).low_u32() {
+            window if is_lossy => window,
+            whole => whole << Self::POSITION_BITS | position,
+        };
+        let proxies = S::items(|i| word(ordinals[i].wrapping_sub(bounds.min), tile.position(i)));
         if span == K::ZERO {
             self.stage.park(tile, words, proxies);
             return tile.block.sync();
         }
 
         let ordinal = |proxy| order.ordinal(keys.load(Self::position(proxy).min(tile.len - 1)));
-        let ascend =
-            self.sort_by_bins(tile, proxies, Bounds { min: 0, max: proxy(span, tile.len - 1) });
-        if ascend && (shift == lowest || ties::settle(tile, words, Self::POSITION_BITS, ordinal)) {
+        let bounds = Bounds { min: 0, max: word(span, tile.len - 1) };
+        let ascend = self.sort_by_bins(tile, proxies, bounds, is_lossy);
+        if ascend && (!is_lossy || ties::settle(tile, words, Self::POSITION_BITS, ordinal)) {
             return;
         }
-        if shift == lowest && !S::COMPACT {
-            merge::sort(tile, |slot| words.load(slot), |slot, proxy| words.store(slot, proxy));
+        if !is_lossy && !S::COMPACT {
+            let write = |slot, proxy| words.store(slot, proxy);
+            merge_sort(tile.block, self.stage.reducer, tile.len, |slot| words.load(slot), write);
         } else {
             let read = |slot| {
                 let proxy = words.load(slot);
-                let ordinal = ordinal(proxy);
-                Ranked { ordinal: if proxy == u32::MAX { K::MAX } else { ordinal }, proxy }
+                let (ordinal, position) = (ordinal(proxy), Self::position(proxy));
+                Ranked { ordinal: if position < tile.len { ordinal } else { K::MAX }, position }
             };
-            merge::sort(tile, read, |slot, Ranked { proxy, .. }| words.store(slot, proxy));
+            let write = |slot, Ranked { position, .. }| words.store(slot, position);
+            merge_sort(tile.block, self.stage.reducer, tile.len, read, write);
         }
-    }
-}
-
-/// A proxy, with the whole ordinal that it stands for.
-#[derive(Clone, Copy, PartialEq)]
-struct Ranked<K> {
-    ordinal: K,
-    proxy: u32,
-}
-
-impl<K: Word> PartialOrd for Ranked<K> {
-    fn partial_cmp(&self, other: &Self) -> Option<core::cmp::Ordering> {
-        Some((self.ordinal, self.proxy).cmp(&(other.ordinal, other.proxy)))
-    }
-
-    /// The same as a tuple's, without its branch.
-    fn lt(&self, other: &Self) -> bool {
-        (self.ordinal < other.ordinal)
-            | (self.ordinal == other.ordinal) & (self.proxy < other.proxy)
     }
 }

@@ -49,6 +49,10 @@ pub fn settle<S: Shape, R: Ord>(
         if !tile.block.any(swapped) && step > 0 {
             return true;
         }
+        // Disorder in a long run of ties would outlast the steps.
+        if step == 1 && tile.block.any(swapped && ties.count_ones() == S::ITEMS) {
+            break;
+        }
     }
     false
 }

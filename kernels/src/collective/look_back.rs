@@ -3,8 +3,9 @@
 //! A tile publishes its own count at once. Later it adds up its predecessors' counts, walking back
 //! until it meets one that has published a complete sum, and then publishes its own.
 
+use super::Sums;
 use crate::shape::Shape;
-use crate::simt::{Block, Global, Shared, poll};
+use crate::simt::{Block, Global, Shared, poll, warp};
 
 /// A state is a status above a count. Being one word, it needs no fence to be read whole.
 const COUNT_BITS: u32 = 56;
@@ -46,8 +47,37 @@ impl<const COLUMNS: u32> LookBack<COLUMNS> {
     /// Returns the sum before `tile`, and publishes the sum after it. Tile 0 starts from `initial`.
     pub fn resolve(self, tile: u32, column: u32, count: u64, initial: u64) -> u64 {
         let before = if tile == 0 { initial } else { self.walk_back(tile - 1, column) };
-        self.state(tile, column).store_relaxed(self.complete() << COUNT_BITS | (before + count));
+        self.conclude(tile, column, before + count);
         before
+    }
+
+    /// Like [`resolve`](Self::resolve) from zero, by a whole warp. Where tiles are quick and columns
+    /// few, one thread could not walk back as fast as they start.
+    pub fn resolve_in_warp(self, tile: u32, column: u32, count: u64) -> u64 {
+        let (mut mine, mut end) = (0, tile);
+        while end > 0 {
+            let mut state = 0;
+            while warp::lane() < end && state >> COUNT_BITS < self.partial() {
+                state = self.state(end - 1 - warp::lane(), column).load_relaxed();
+                if state >> COUNT_BITS < self.partial() {
+                    poll();
+                }
+            }
+            let complete = warp::ballot(state >> COUNT_BITS == self.complete());
+            if complete & warp::lower_lanes() == 0 {
+                mine += state % (1 << COUNT_BITS);
+            }
+            end = if complete == 0 { end - 32 } else { 0 };
+        }
+        let before = Sums::of_warp(mine, 32).total;
+        if warp::lane() == 0 {
+            self.conclude(tile, column, before + count);
+        }
+        before
+    }
+
+    fn conclude(self, tile: u32, column: u32, sum: u64) {
+        self.state(tile, column).store_relaxed(self.complete() << COUNT_BITS | sum);
     }
 
     fn walk_back(self, mut tile: u32, column: u32) -> u64 {

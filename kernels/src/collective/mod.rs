@@ -4,14 +4,20 @@
 
 mod grid_barrier;
 mod look_back;
+mod merge;
+pub mod network;
+mod pump;
 mod rank;
+mod ranked;
 mod scan;
 mod stage;
 mod tile;
 
 pub use grid_barrier::GridBarrier;
 pub use look_back::LookBack;
+pub use merge::{merge_cut, merge_sort};
 pub use rank::{MAX_WAYS, Ranking, restore_order};
+pub use ranked::Ranked;
 pub use scan::{Bounds, Reducer, Sums};
 pub use stage::{Stage, Tag};
 pub use tile::Tile;

@@ -6,7 +6,7 @@ use crate::shape::Shape;
 use crate::simt::{Arena, Block, Plain, Shared, warp};
 use crate::word::Word;
 
-/// The result of a scan, for one thread.
+/// The result of a scan, for one thread. Sums wrap.
 #[derive(Clone, Copy)]
 pub struct Sums<T> {
     /// The sum over the threads before this one.
@@ -21,9 +21,12 @@ impl<T: Word> Sums<T> {
         let mut sum = value;
         for step in 0..lanes.next_power_of_two().ilog2() {
             let earlier = sum.shuffled(|part| warp::shuffle_up(part, 1 << step));
-            sum = sum + if warp::lane() >= 1 << step { earlier } else { T::ZERO };
+            sum = sum.wrapping_add(if warp::lane() >= 1 << step { earlier } else { T::ZERO });
         }
-        Self { before: sum - value, total: sum.shuffled(|part| warp::shuffle(part, lanes - 1)) }
+        Self {
+            before: sum.wrapping_sub(value),
+            total: sum.shuffled(|part| warp::shuffle(part, lanes - 1)),
+        }
     }
 }
 
@@ -59,7 +62,7 @@ impl<K: Word> Bounds<K> {
     }
 
     /// The bounds over each aligned group of `lanes` lanes, a power of two.
-    fn of_lanes<S: Shape>(mut self, lanes: u32) -> Self {
+    pub fn of_lanes<S: Shape>(mut self, lanes: u32) -> Self {
         for step in S::steps(lanes.ilog2()) {
             let partner = |part| warp::shuffle_xor(part, 1 << step);
             self.include(Self { min: self.min.shuffled(partner), max: self.max.shuffled(partner) });
@@ -92,7 +95,17 @@ impl<S: Shape> Reducer<S> {
         let total = if warp::lane() < S::WARPS { totals.load(warp::lane()) } else { T::ZERO };
         let warps = Sums::of_warp(total, S::WARPS);
         let earlier_warps = warps.before.shuffled(|part| warp::shuffle(part, block.warp()));
-        Sums { before: earlier_warps + in_warp.before, total: warps.total }
+        Sums { before: earlier_warps.wrapping_add(in_warp.before), total: warps.total }
+    }
+
+    /// The `value` of the thread before this one, or thread 0's own. Includes a barrier.
+    pub fn previous(self, block: Block<S>, value: u32) -> u32 {
+        let (lasts, in_warp) = (self.slots.cast::<u32>(), warp::shuffle_up(value, 1));
+        if warp::lane() == 31 {
+            lasts.store(block.warp(), value);
+        }
+        block.sync();
+        if warp::lane() == 0 && block.warp() > 0 { lasts.load(block.warp() - 1) } else { in_warp }
     }
 
     /// Combines the bounds of all threads. Includes a barrier.

@@ -43,26 +43,25 @@ pub struct Stage<K, V, S> {
     pub values: Shared<V>,
     /// Room for scans.
     pub reducer: Reducer<S>,
-    /// Whether [`load`](Self::load) parks the keys.
-    pub parks: bool,
 }
 
 impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
     /// Takes the memory, with room in `words` for at least `counters`.
-    pub fn carve(arena: &mut Arena, parks: bool, counters: u32) -> Self {
+    pub fn carve(arena: &mut Arena, counters: u32) -> Self {
         let reducer = Reducer::carve(arena);
-        let key_words = if parks { 0 } else { S::TILE * K::BITS.div_ceil(32) };
+        let key_words = if V::STABLE { 0 } else { S::TILE * K::BITS.div_ceil(32) };
         let words = arena.take::<u32>(S::TILE.max(counters).max(key_words));
-        let keys = if parks { arena.take(S::TILE) } else { words.cast() };
-        Self { words, keys, values: arena.take(S::TILE), reducer, parks }
+        let keys = if V::STABLE { arena.take(S::TILE) } else { words.cast() };
+        Self { words, keys, values: arena.take(S::TILE), reducer }
     }
 
-    /// Reads the tile that starts at `start`, parks it if this stage parks, and returns the keys.
-    /// Unused items are copies of others. No barrier.
-    pub fn load(self, tile: Tile<S>, from: Columns, start: u64) -> S::Items<K> {
+    /// Reads the tile that starts at `start`, parks it unless the keys are bare, and returns them.
+    /// Indices count from `origin`. Unused items are copies of others. No barrier.
+    pub fn load(self, tile: Tile<S>, from: Columns, start: u64, origin: u64) -> S::Items<K> {
         let keys = tile.read(from.keys.cast(), start);
         if V::STABLE && from.values.is_null() {
-            self.park(tile, self.values, S::items(|i| V::from_index(tile.index(start, i))));
+            let indices = S::items(|i| V::from_index(tile.index(start - origin, i)));
+            self.park(tile, self.values, indices);
         } else if V::STABLE {
             self.park(tile, self.values, tile.read(from.values.cast(), start));
         }
@@ -79,7 +78,7 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
     }
 
     fn park_keys(self, tile: Tile<S>, keys: S::Items<K>) -> S::Items<K> {
-        if self.parks {
+        if V::STABLE {
             self.park(tile, self.keys, keys);
         }
         keys

@@ -117,11 +117,9 @@ impl<S: Shape> Tile<S> {
     }
 
     /// Writes `value_at(position)` to each position of `array`.
-    ///
-    /// Rows are shifted to start on a boundary, as a write to part of a memory sector is slow.
+    /// Rows are shifted by its [skew](Global::skew).
     pub fn write<T: Plain>(self, array: Global<T>, value_at: impl Fn(u32) -> T) {
-        let elements = array.address() / size_of::<T>() as u64;
-        let head = ((elements as u32).wrapping_neg() % 32).min(self.len);
+        let head = (array.skew().wrapping_neg() % 32).min(self.len);
         let thread = self.block.thread();
         if thread < head {
             array.store(thread, value_at(thread));

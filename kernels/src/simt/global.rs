@@ -62,6 +62,21 @@ impl<T: Plain> Global<T> {
     pub fn store(self, index: impl Into<u64>, value: T) {
         Place::Global(self.skip(index).address).store(value);
     }
+
+    /// How many elements past an aligned row of 32 the array starts. Writers shift their rows by
+    /// this, as a write to part of a memory sector is slow.
+    pub fn skew(self) -> u32 {
+        (self.address / size_of::<T>() as u64) as u32 % 32
+    }
+
+    /// Shows the first element to `inspect` where it lies. No thread of the launch may write it.
+    pub fn peek<R>(self, inspect: impl FnOnce(&T) -> R) -> R {
+        on_target! {
+            gpu => inspect(&*(self.address as *const T)),
+            // SAFETY: any bytes are a `T`, and nothing writes these.
+            emulator => inspect(unsafe { &*thread::locate::<T>(self.address) }),
+        }
+    }
 }
 
 /// An element that a warp has begun to read, a word in each lane.

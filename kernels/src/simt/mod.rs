@@ -42,12 +42,14 @@ mod convergent;
 mod global;
 mod plain;
 mod shared;
+mod user;
 pub mod warp;
 
 pub use block::{Block, opaque, strided};
 pub use global::{Global, Pending, poll};
 pub use plain::Plain;
 pub use shared::{Arena, Counter, Shared};
+pub use user::guard;
 
 /// `a / b`, to within a few units in the last place. An exact division is a call, around which the
 /// assembler saves a tile's registers to memory.

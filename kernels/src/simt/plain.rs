@@ -8,6 +8,9 @@ use core::mem::MaybeUninit;
 /// The type has no padding, and any bytes are a valid value.
 pub unsafe trait Plain: Copy + Default + 'static {}
 
+// SAFETY: an array has no padding of its own.
+unsafe impl<T: Plain> Plain for [T; 2] {}
+
 /// A byte address, with its memory space. A Rust pointer would not tell the compiler the space,
 /// and it would fall back on slow generic instructions.
 #[derive(Clone, Copy)]

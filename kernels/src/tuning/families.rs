@@ -3,12 +3,12 @@
 #![allow(missing_docs, reason = "each field is the kernel of that name")]
 
 use crate::adaptive::launches::{Finish, SplitPieces, SplitTop, Survey};
-use crate::adaptive::plan::{Plan, PlanParams};
+use crate::adaptive::plan::Plan;
 use crate::adaptive::{self, rounds::Rounds};
-use crate::block_sort::BlockSort;
-use crate::data::Transfer;
+use crate::block_sort::{self, BlockSort};
 use crate::entry::{Entry, Info};
 use crate::shape::{Dims, Shape};
+use crate::warp_sort::{self, WarpSort};
 use crate::word::{Bare, Payload, Word};
 use crate::{counting, eight_bit, two_bit};
 
@@ -90,7 +90,20 @@ impl Counting {
     }
 }
 
-family!(OneBlock { sort: Transfer });
+family!(OneWarp { sort: warp_sort::Params });
+
+impl OneWarp {
+    pub const fn of<K: Word, V: Payload, S: Shape>() -> Self {
+        Self { widths: Widths::of::<K, V>(), sort: Entry::of::<WarpSort<K, V, S>>() }
+    }
+
+    /// The longest span that it sorts.
+    pub fn capacity(&self) -> u32 {
+        self.sort.tile / (self.sort.threads / 32)
+    }
+}
+
+family!(OneBlock { sort: block_sort::Params });
 
 impl OneBlock {
     pub const fn of<K: Word, V: Payload, S: Shape>() -> Self {
@@ -101,7 +114,7 @@ impl OneBlock {
 family!(Adaptive {
     survey: adaptive::Params,
     split_top: adaptive::Params,
-    plan: PlanParams,
+    plan: adaptive::Params,
     split_pieces: adaptive::Params,
     finish: adaptive::Params,
     rounds: adaptive::Params

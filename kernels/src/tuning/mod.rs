@@ -5,13 +5,14 @@ mod tables;
 #[cfg(feature = "candidates")]
 mod candidates;
 mod families;
+pub mod single;
 
 #[cfg(feature = "candidates")]
 pub use candidates::CANDIDATES;
-pub use families::{Adaptive, Counting, EightBit, Family, OneBlock, TwoBit, Widths};
+pub use families::{Adaptive, Counting, EightBit, Family, OneBlock, OneWarp, TwoBit, Widths};
+pub use tables::SHIPPED;
 #[cfg(feature = "emulator")]
 pub use tables::TINY;
-pub use tables::{GATHER, PREFIX_SUM, SHIPPED};
 
 use crate::entry::Info;
 
@@ -25,14 +26,24 @@ pub struct Tuning {
     pub eight_bit: &'static [EightBit],
     /// The counting sort.
     pub counting: &'static [Counting],
-    /// The sort in one block.
+    /// The sort of short spans.
+    pub one_warp: &'static [OneWarp],
+    /// The sort in one block, for a block that has its multiprocessor to itself.
     pub one_block: &'static [OneBlock],
+    /// The same for many spans: up to four families of each widths, by ascending tile.
+    pub many_blocks: &'static [OneBlock],
     /// The adaptive sort.
     pub adaptive: &'static [Adaptive],
     /// The most buckets that one adaptive split makes.
     pub max_ways: u32,
     /// With fewer keys than this for each possible value, the counting sort is mostly its table.
     pub keys_per_counter: u64,
+    /// A top-k sorts whole rows, unless narrowing them down first saves it this many keys.
+    pub least_saving: u64,
+    /// Or unless they are wider than this, and so need more than a block.
+    pub widest_sorted: u32,
+    /// A bound on the tile of the merge sort.
+    pub max_merge_tile: u32,
 }
 
 impl Tuning {
@@ -41,8 +52,8 @@ impl Tuning {
         fn all<F: Family>(families: &'static [F]) -> impl Iterator<Item = &'static Info> {
             families.iter().flat_map(F::kernels)
         }
-        let shared = GATHER.iter().map(|gather| &**gather).chain([&*PREFIX_SUM]);
         let radix = all(self.two_bit).chain(all(self.eight_bit)).chain(all(self.counting));
-        shared.chain(radix).chain(all(self.one_block)).chain(all(self.adaptive)).collect()
+        let short = all(self.one_warp).chain(all(self.one_block)).chain(all(self.many_blocks));
+        single::kernels().into_iter().chain(radix).chain(short).chain(all(self.adaptive)).collect()
     }
 }

@@ -1,26 +1,9 @@
 //! The tile shapes. `Dims<W, I, R>` is `W` warps, `I` keys to a thread, and at most `R` registers.
 
-use super::{Adaptive, Counting, EightBit, OneBlock, Tuning, TwoBit};
+use super::{Adaptive, Counting, EightBit, OneBlock, OneWarp, Tuning, TwoBit};
 use crate::collective::MAX_WAYS;
-use crate::entry::Entry;
-use crate::gather::{self, Gather};
-use crate::prefix_sum::{self, PrefixSum};
 use crate::shape::Dims;
 use crate::word::Bare;
-
-type Streaming = Dims<8, 4, 64>;
-
-/// The scan of counts.
-pub static PREFIX_SUM: Entry<prefix_sum::Params> = Entry::of::<PrefixSum<Streaming>>();
-
-/// The gathers, by the logarithm of their unit's size.
-pub static GATHER: [Entry<gather::Params>; 5] = [
-    Entry::of::<Gather<u8, Streaming>>(),
-    Entry::of::<Gather<u16, Streaming>>(),
-    Entry::of::<Gather<u32, Streaming>>(),
-    Entry::of::<Gather<u64, Streaming>>(),
-    Entry::of::<Gather<u128, Streaming>>(),
-];
 
 /// A list of families, each from a row `key, value: shapes;`.
 macro_rules! table {
@@ -76,6 +59,17 @@ pub static SHIPPED: Tuning = Tuning {
         Counting::of::<u16, Dims<32, 4, 64>, 32768>(),
         Counting::of::<u16, Dims<32, 4, 64>, 16384>(),
     ],
+    one_warp: table! { OneWarp:
+        u32, Bare: Dims<4, 32, 96>;
+        u32, u32: Dims<4, 32, 128>;
+        u32, u64: Dims<4, 32, 168>;
+        u64, Bare: Dims<4, 16, 96>;
+        u64, u32: Dims<4, 16, 128>;
+        u64, u64: Dims<4, 16, 128>;
+        u128, Bare: Dims<4, 8, 96>;
+        u128, u32: Dims<4, 8, 128>;
+        u128, u64: Dims<4, 8, 128>;
+    },
     // Few keys to a thread make short inputs quick, so the small tiles come first.
     one_block: table! { OneBlock:
         u16, Bare: Short;
@@ -102,6 +96,22 @@ pub static SHIPPED: Tuning = Tuning {
         u64, u64: Dims<8, 11, 128>;
         u128, u64: Dims<8, 7, 128>;
     },
+    many_blocks: table! { OneBlock:
+        u32, Bare: Dims<4, 19, 64>;
+        u32, Bare: Dims<8, 29, 80>;
+        u32, u32: Dims<4, 17, 80>;
+        u32, u32: Dims<8, 19, 80>;
+        u32, u32: Dims<16, 17, 64>;
+        u32, u64: Dims<8, 15, 80>;
+        u64, Bare: Dims<4, 13, 80>;
+        u64, Bare: Dims<8, 19, 80>;
+        u64, u32: Dims<4, 11, 80>;
+        u64, u32: Dims<8, 15, 128>;
+        u64, u64: Dims<8, 11, 128>;
+        u128, Bare: Dims<8, 11, 128>;
+        u128, u32: Dims<8, 9, 128>;
+        u128, u64: Dims<8, 7, 128>;
+    },
     // The shapes for sampling, splitting, finishing and later rounds.
     adaptive: table! { Adaptive:
         // For 99 KiB or more.
@@ -121,7 +131,10 @@ pub static SHIPPED: Tuning = Tuning {
         u128, u64: Dims<16, 5, 64>, Dims<4, 13, 128>, Dims<8, 7, 80>, Dims<12, 3, 80>;
     },
     max_ways: MAX_WAYS,
-    keys_per_counter: 64,
+    keys_per_counter: 16,
+    least_saving: 1 << 20,
+    widest_sorted: 8192,
+    max_merge_tile: u32::MAX,
 };
 
 #[cfg(feature = "emulator")]
@@ -134,8 +147,13 @@ pub static TINY: Tuning = Tuning {
     two_bit: every!(TwoBit: u8, u16, u32, u64, u128; (u32, u64); (Tiny)),
     eight_bit: every!(EightBit: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
     one_block: every!(OneBlock: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
+    one_warp: every!(OneWarp: u32, u64, u128; (Bare, u32, u64); (Dims<2, 2, 0>)),
+    many_blocks: every!(OneBlock: u32, u64, u128; (Bare, u32, u64); (Tiny)),
     adaptive: every!(Adaptive: u32, u64, u128; (Bare, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny, Dims<1, 5, 0>)),
     max_ways: 12,
     keys_per_counter: 1,
+    least_saving: 500,
+    widest_sorted: 200,
+    max_merge_tile: 100,
     ..SHIPPED
 };

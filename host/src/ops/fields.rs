@@ -1,0 +1,113 @@
+//! Sorting records by their fields.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use super::table::{ArgsortColumns, SortColumns, Table};
+use crate::memory::Loan;
+use crate::{Data, DataMut, Gpu, Key, plan};
+
+/// A field of a `T` to sort by, and a direction. Make one with [`field!`](crate::field).
+pub struct Field<T>(plan::Field, PhantomData<fn(&T)>);
+
+/// The [`Field`] of a struct that has this name, ascending. Its type must be a [`Key`]. A field of a
+/// field will do too, as in `field!(Particle, position.z)`.
+///
+/// Both are checked at compile time:
+///
+/// ```compile_fail,E0609
+/// let _ = gpusort::field!(std::ops::Range<u32>, middle);
+/// ```
+///
+/// ```compile_fail,E0277
+/// let _ = gpusort::field!(std::ops::Range<char>, start);
+/// ```
+#[macro_export]
+macro_rules! field {
+    ($record:ty, $($name:tt).+) => {
+        $crate::Field::<$record>::at::<{ ::core::mem::offset_of!($record, $($name).+) }, _>(
+            |record| record.$($name).+,
+        )
+    };
+}
+
+impl<T> Field<T> {
+    /// The field at `OFFSET`, of the type that `_get` returns.
+    #[doc(hidden)]
+    pub fn at<const OFFSET: usize, K: Key>(_get: fn(&T) -> K) -> Self {
+        const { assert!(OFFSET + size_of::<K>() <= size_of::<T>()) };
+        Self(plan::Field { offset: OFFSET, ..plan::Field::whole::<K>(false) }, PhantomData)
+    }
+
+    /// The same field, with its greatest value first.
+    pub fn descending(self) -> Self {
+        Self(plan::Field { descending: true, ..self.0 }, PhantomData)
+    }
+}
+
+impl<T> Clone for Field<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Field<T> {}
+
+impl<T> fmt::Debug for Field<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Gpu {
+    /// Begins a stable sort of `records` by some of their fields, of which the first matters most.
+    /// A record may have up to 1 GiB.
+    ///
+    /// ```
+    /// # #[cfg(feature = "emulator")] {
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// use bytemuck::{Pod, Zeroable};
+    /// use gpusort::field;
+    ///
+    /// #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+    /// #[repr(C)]
+    /// struct Score {
+    ///     team: i32,
+    ///     points: f32,
+    /// }
+    ///
+    /// let [a, b, c] = [(2, 1.0), (1, 0.5), (2, 7.0)].map(|(team, points)| Score { team, points });
+    /// let mut scores = gpu.upload(&[a, b, c])?;
+    /// gpu.sort_by_fields(&mut scores, [field!(Score, team), field!(Score, points).descending()]).run()?;
+    /// assert_eq!(scores.to_vec()?, [b, c, a]);
+    /// # }
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
+    pub fn sort_by_fields<'a, T: Pod>(
+        &'a self,
+        records: &'a mut impl DataMut<T>,
+        fields: impl IntoIterator<Item = Field<T>>,
+    ) -> SortColumns<'a> {
+        SortColumns(self.table(records.lend_mut(), fields))
+    }
+
+    /// Begins to find the indices of `records` in the order that
+    /// [`sort_by_fields`](Self::sort_by_fields) would give them.
+    pub fn argsort_by_fields<'a, T: Pod>(
+        &'a self,
+        records: &'a impl Data<T>,
+        fields: impl IntoIterator<Item = Field<T>>,
+    ) -> ArgsortColumns<'a> {
+        ArgsortColumns(self.table(records.lend(), fields))
+    }
+
+    fn table<'a, T>(
+        &'a self,
+        records: Loan<'a>,
+        fields: impl IntoIterator<Item = Field<T>>,
+    ) -> Table<'a> {
+        Table::new(self).with(records, fields.into_iter().map(|field| field.0))
+    }
+}

@@ -1,0 +1,106 @@
+//! The operations that run a user's Rust function.
+
+use bytemuck::Pod;
+
+use super::submit::Operation;
+use crate::error::{check_len, check_record, check_short};
+use crate::memory::Loan;
+use crate::plan::{Array, Plan};
+use crate::{Buffer, Comparator, Data, DataMut, Function, Gpu, Result, Total};
+
+/// A sort by a comparator, begun by [`Gpu::sort_by`].
+#[must_use = "nothing is sorted until `run` is called"]
+pub struct SortBy<'a, C> {
+    gpu: &'a Gpu,
+    elements: Loan<'a>,
+    comparator: C,
+}
+
+/// The application of a function, begun by [`Gpu::transform`].
+#[must_use = "nothing is computed until `run` or `run_into` is called"]
+pub struct Transform<'a, F> {
+    gpu: &'a Gpu,
+    input: Loan<'a>,
+    function: F,
+}
+
+impl Gpu {
+    /// Begins a stable merge sort by a [`Comparator`], of up to 2^31 elements of up to 64 KiB.
+    ///
+    /// Whatever the comparator does, the buffer ends up with all its elements, each once. Their order
+    /// is unspecified if it panics, or is no strict weak order. The next wait on this stream then
+    /// returns [`FunctionPanicked`](crate::Error::FunctionPanicked), or
+    /// [`InconsistentComparator`](crate::Error::InconsistentComparator) if the sort noticed.
+    pub fn sort_by<'a, C: Comparator>(
+        &'a self,
+        elements: &'a mut impl DataMut<C::Element>,
+        comparator: C,
+    ) -> SortBy<'a, C> {
+        SortBy { gpu: self, elements: elements.lend_mut(), comparator }
+    }
+
+    /// Begins to apply a [`Function`] to each element.
+    ///
+    /// If it panics, some outputs are not written, and the next wait on this stream returns
+    /// [`FunctionPanicked`](crate::Error::FunctionPanicked).
+    pub fn transform<'a, F: Function<Output: Pod>>(
+        &'a self,
+        input: &'a impl Data<F::Input>,
+        function: F,
+    ) -> Transform<'a, F> {
+        Transform { gpu: self, input: input.lend(), function }
+    }
+
+    /// Begins to count the elements for which a [`Function`] is true. A panic is reported as by
+    /// [`transform`](Self::transform).
+    pub fn count_if<'a, F: Function<Output = bool>>(
+        &'a self,
+        input: &'a impl Data<F::Input>,
+        predicate: F,
+    ) -> Total<'a, u64> {
+        Total::new(self, input.lend(), move |plan, input, len, total| {
+            check_record::<F::Input>().map(|()| plan.count_if(input, len, predicate, total))
+        })
+    }
+}
+
+impl<C: Comparator> SortBy<'_, C> {
+    /// Allocates the scratch and loads the kernels for this sort, without running it.
+    pub fn reserve(self) -> Result<()> {
+        self.submit(|operation| operation.reserve())
+    }
+
+    /// Queues the sort.
+    pub fn run(self) -> Result<()> {
+        self.submit(|operation| operation.run())
+    }
+
+    fn submit(&self, action: fn(&Operation) -> Result<()>) -> Result<()> {
+        check_record::<C::Element>()?;
+        let len = check_short("a sort by a comparator", self.elements.len)?;
+        let steps =
+            &|plan: &mut Plan| plan.merge_sort(Array::of(&self.elements), len, self.comparator);
+        let arguments = vec![self.elements.output("buffer")];
+        action(&Operation { gpu: self.gpu, arguments, scratch: None, steps })
+    }
+}
+
+impl<F: Function<Output: Pod>> Transform<'_, F> {
+    /// Queues the work, into a new buffer that starts out zeroed.
+    pub fn run(self) -> Result<Buffer<F::Output>> {
+        let mut output = self.gpu.zeros(self.input.len)?;
+        self.run_into(&mut output)?;
+        Ok(output)
+    }
+
+    /// Queues the work, into a buffer as long as the input.
+    pub fn run_into(self, output: &mut impl DataMut<F::Output>) -> Result<()> {
+        let (input, output) = (&self.input, &output.lend_mut());
+        check_record::<F::Input>().and(check_record::<F::Output>())?;
+        check_len("destination", input.len, output.len)?;
+        self.gpu.submit([input.input("source"), output.output("destination")], |plan| {
+            plan.transform(Array::of(input), Array::of(output), input.len as u64, self.function);
+            Ok(())
+        })
+    }
+}

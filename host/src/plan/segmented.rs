@@ -1,0 +1,133 @@
+//! Sorts of rows and of segments. A span goes to a warp, a block or the adaptive engine, by length.
+
+use gpusort_kernels::classify::{self, CLASSES};
+use gpusort_kernels::data::Integers;
+use gpusort_kernels::spans::{Rows, Spans};
+use gpusort_kernels::tuning::single::CLASSIFY;
+use gpusort_kernels::tuning::{OneBlock, OneWarp};
+use gpusort_kernels::{block_sort, warp_sort};
+
+use super::sort::Sort;
+use super::{Plan, tiles};
+use crate::Result;
+
+/// Blocks for each multiprocessor that share the spans of one class of a list. The host does not
+/// know how many there are, and more blocks would take long just to find that they have no work.
+const LIST_BLOCKS: u32 = 8;
+
+/// From this width, a block sorts one row sooner than a warp does.
+const SLOW_FOR_A_WARP: u32 = 129;
+
+impl Plan<'_> {
+    pub(super) fn rows(&mut self, sort: Sort, rows: Rows) -> Result<()> {
+        let warps = self.family(self.tuning().one_warp, sort.widths)?;
+        let fits = |family: &&OneBlock| rows.width <= family.sort.tile;
+        let quickest = self.families(self.tuning().one_block, sort.widths).find(fits);
+        let busiest = self.families(self.tuning().many_blocks, sort.widths).find(fits);
+        let are_few = u64::from(rows.count) <= self.multiprocessors();
+
+        let block = match quickest {
+            Some(family) if are_few && rows.width >= SLOW_FOR_A_WARP => Some(family),
+            _ if rows.width <= warps.capacity() => {
+                let log = rows.width.next_power_of_two().ilog2();
+                let blocks = tiles(&warps.sort, u64::from(rows.count) << log) as u32;
+                self.in_warps(warps, sort, rows.into(), log..log + 1, blocks);
+                return Ok(());
+            }
+            _ => busiest.or(quickest),
+        };
+        match block {
+            Some(family) => self.in_blocks(family, sort, rows.into(), rows.count),
+            None => self.adaptive(sort, rows.into())?,
+        }
+        Ok(())
+    }
+
+    /// Sorts the spans between `count` offsets.
+    pub(super) fn segments(&mut self, sort: Sort, offsets: Integers, count: u32) -> Result<()> {
+        let (len, warps) =
+            (sort.data.len.bound as u32, self.family(self.tuning().one_warp, sort.widths)?);
+        let blocks: Vec<_> = self.families(self.tuning().many_blocks, sort.widths).collect();
+        let groups = (0..=warps.capacity().ilog2()).map(|log| 1 << log);
+        let bounded: Vec<u32> =
+            groups.chain(blocks.iter().map(|family| family.sort.tile)).collect();
+        let longest = std::array::from_fn(|class| *bounded.get(class).unwrap_or(&u32::MAX));
+        let list = self.classify(sort, offsets, count, longest);
+
+        // The spans of a class, if it can have any, with a bound on their count.
+        let class = |class: usize| {
+            let count = (count - 1).min(len / (longest[class - 1] + 1));
+            let (part, rows) = (list.part.skip(class as u32), Rows::dense(count, len));
+            (count > 0).then_some(Spans { rows, part, ..list })
+        };
+        let (first_block_class, busy) =
+            (bounded.len() - blocks.len(), LIST_BLOCKS * self.multiprocessors() as u32);
+        let most_slots = (2 * u64::from(len)).min(u64::from(count) * u64::from(warps.capacity()));
+        let warp_blocks = tiles(&warps.sort, most_slots).clamp(1, busy.into()) as u32;
+        self.in_warps(warps, sort, list, 0..first_block_class as u32, warp_blocks);
+        for (number, family) in (first_block_class..).zip(blocks) {
+            if let Some(spans) = class(number) {
+                self.in_blocks(family, sort, spans, spans.rows.count.min(4 * busy));
+            }
+        }
+        class(bounded.len()).map_or(Ok(()), |spans| self.adaptive(sort, spans))
+    }
+
+    /// Lists the spans by class, and returns those of the first.
+    fn classify(
+        &mut self,
+        sort: Sort,
+        offsets: Integers,
+        count: u32,
+        longest: [u32; CLASSES],
+    ) -> Spans {
+        let (len, classes) = (sort.data.len, CLASSES as u32);
+        // An argsort has an index to write even for a single key.
+        let shortest = if sort.data.from == sort.data.to { 2 } else { 1 };
+        let list = self.take(u64::from(count).min(len.bound / u64::from(shortest)).max(1));
+        let (is_refused, tallies, starts) = self.zeroed(|plan| {
+            (plan.take(1u32), [plan.take(classes), plan.take(classes)], plan.take(classes + 1))
+        });
+        let faults = self.gpu.stream.faults();
+        for lists in [false, true] {
+            let params = classify::Params {
+                offsets,
+                count,
+                len,
+                shortest,
+                longest,
+                lists,
+                is_refused,
+                tallies,
+                starts,
+                list,
+                faults,
+            };
+            self.launch(&CLASSIFY, tiles(&CLASSIFY, count.into()), params);
+        }
+        Spans { rows: Rows::default(), list, part: starts }
+    }
+
+    /// Launches `blocks` for each size of group, given as logarithms.
+    fn in_warps(
+        &mut self,
+        family: &'static OneWarp,
+        sort: Sort,
+        spans: Spans,
+        logs: std::ops::Range<u32>,
+        blocks: u32,
+    ) {
+        let params = warp_sort::Params { data: sort.data, spans, first_log: logs.start, blocks };
+        self.launch(&family.sort, u64::from(blocks) * logs.len() as u64, params);
+    }
+
+    pub(super) fn in_blocks(
+        &mut self,
+        family: &'static OneBlock,
+        sort: Sort,
+        spans: Spans,
+        blocks: u32,
+    ) {
+        self.launch(&family.sort, blocks.into(), block_sort::Params { data: sort.data, spans });
+    }
+}

@@ -1,0 +1,97 @@
+//! The first `k` keys of each row, by sorts of far fewer keys than there are.
+
+use gpusort_kernels::data::{Integers, Len};
+use gpusort_kernels::order::{Encoding, Order};
+use gpusort_kernels::spans::Rows;
+use gpusort_kernels::top_k::{Params, PickParams, lanes_log};
+use gpusort_kernels::tuning::single::{DELEGATES, PICK};
+
+use super::{Array, Job, Layout, Payload, Plan};
+use crate::{Algorithm, Result};
+
+pub(crate) struct TopK {
+    pub keys: Array,
+    pub order: Order,
+    /// Not empty, and with no gaps.
+    pub rows: Rows,
+    /// From one to the width.
+    pub k: u32,
+    pub best: Array,
+    pub indices: Integers,
+}
+
+impl Plan<'_> {
+    pub fn top_k(&mut self, job: &TopK) -> Result<()> {
+        let (Rows { count, width, .. }, k) = (job.rows, job.k);
+        // This makes the sort of the delegates and that of the candidates about equally long.
+        let group_log = (width / k).ilog2() / 2;
+        let (groups, candidates) = (width.div_ceil(1 << group_log), k << group_log);
+        let saved = u64::from(count) * u64::from(width.saturating_sub(groups + candidates));
+        let mut ranked = (job.keys, width);
+        if group_log >= 2
+            && (saved >= self.tuning().least_saving
+                || saved > 0 && width > self.tuning().widest_sorted)
+        {
+            let delegates = self.take_array((count * groups).into(), job.keys.element_bytes);
+            let kernel = DELEGATES.of(job.keys.element_bytes);
+            let threads =
+                u64::from(count * groups) << lanes_log(group_log, kernel.tile / kernel.threads);
+            let params = job.params(group_log, groups, delegates);
+            self.launch(kernel, threads.div_ceil(kernel.threads.into()), params);
+            ranked = (delegates, groups);
+        }
+
+        let (mut chosen, mut stride) = (self.take_array((count * ranked.1).into(), 4), ranked.1);
+        self.sort_rows(ranked.0, Payload::Indices(chosen), job.order, Rows::dense(count, stride))?;
+        if stride < width {
+            // Candidates must stay in the order of their indices, for the sake of ties.
+            let ascending = Order::new(32, Encoding::Unsigned, false, 0..32);
+            self.sort_rows(chosen, Payload::Nothing, ascending, Rows { count, width: k, stride })?;
+            let [keys, indices] = [job.keys.element_bytes, 4]
+                .map(|bytes| self.take_array((count * candidates).into(), bytes));
+            self.pick(
+                job.params(group_log, candidates, keys),
+                chosen,
+                stride,
+                indices.integers(),
+                job,
+            );
+            self.sort_rows(
+                keys,
+                Payload::Values(indices),
+                job.order,
+                Rows::dense(count, candidates),
+            )?;
+            (chosen, stride) = (indices, candidates);
+        }
+        self.pick(job.params(0, k, job.best), chosen, stride, job.indices, job);
+        Ok(())
+    }
+
+    fn sort_rows(&mut self, keys: Array, payload: Payload, order: Order, rows: Rows) -> Result<()> {
+        let len = Len::of(((rows.count - 1) * rows.stride + rows.width).into());
+        let (layout, algorithm) = (Layout::Rows(rows), Algorithm::Adaptive);
+        self.scoped(|plan| plan.sort(Job { keys, payload, len, order, layout, algorithm }))
+    }
+
+    fn pick(&mut self, rows: Params, chosen: Array, stride: u32, indices: Integers, job: &TopK) {
+        let (kernel, chosen) = (PICK.of(job.keys.element_bytes), chosen.start.cast());
+        let blocks = (rows.rows * rows.written).div_ceil(kernel.threads);
+        self.launch(kernel, blocks.into(), PickParams { rows, chosen, stride, indices });
+    }
+}
+
+impl TopK {
+    fn params(&self, group_log: u32, written: u32, to: Array) -> Params {
+        let Rows { count: rows, width, .. } = self.rows;
+        Params {
+            order: self.order,
+            keys: self.keys.start,
+            rows,
+            width,
+            group_log,
+            written,
+            to: to.start,
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The device memory of a sort of host memory, and one trip through it.
+
+use super::job::{Job, Parts};
+use crate::context::lock;
+use crate::driver::Space;
+use crate::memory::{Home, Loan, Memory};
+use crate::ops::{self, Beside, Request};
+use crate::{Error, Gpu, Result};
+
+/// A stream keeps a room of up to this size, as allocating one would cost more than its sort.
+const KEPT_BYTES: usize = 64 << 20;
+
+/// How often a copy back is tried, as the caller's slices then hold neither the old nor the new.
+const ATTEMPTS: usize = 4;
+
+/// The most that a room takes in one trip.
+#[derive(Clone, Copy)]
+pub(super) struct Capacity {
+    pub keys: usize,
+    /// If there are segments.
+    pub offsets: usize,
+    /// Whether a trip may have fewer keys, and so be part of a longer span.
+    pub is_chunk: bool,
+}
+
+/// What one trip sorts.
+#[derive(Clone, Copy)]
+pub(super) enum Load<'a> {
+    /// Whole spans of the job. For segments, their offsets, padded to the capacity.
+    Spans(&'a [u32]),
+    /// Part of a span. An argsort's indices come along as values.
+    Chunk,
+}
+
+impl Capacity {
+    /// Where the length, the offsets, the keys, the values and the scratch start.
+    fn starts(self, job: &Job) -> [usize; 5] {
+        let [keys, values] = job.widths().map(|width| width * self.keys);
+        let mut end = 0;
+        [8, 4 * self.offsets, keys, values, 0].map(|bytes| {
+            let start = end;
+            end += usize::next_multiple_of(bytes, 128);
+            start
+        })
+    }
+
+    /// The device sort of a load, in a room at `base` that has `scratch` bytes for that.
+    fn request<'a>(self, job: &Job<'a>, load: Load, base: u64, scratch: usize) -> Request<'a> {
+        let [len, offsets, keys, values, rest] = self.starts(job).map(|start| base + start as u64);
+        let loan = |address, len, element_bytes| Loan {
+            address,
+            len,
+            element_bytes,
+            alignment: 1,
+            home: Home::Raw,
+        };
+        let (parts, count) = match (load, job.parts) {
+            (Load::Chunk, _) | (_, Parts::Whole) => (ops::Parts::Whole, self.keys),
+            (_, Parts::Rows(width)) => (ops::Parts::Rows { width }, self.keys / width * width),
+            _ => (ops::Parts::Segments { offsets: loan(offsets, self.offsets, 4) }, self.keys),
+        };
+        let values = loan(values, count, job.value_bytes);
+        Request {
+            gpu: job.gpu,
+            keys: loan(keys, count, job.ordering.key_bytes),
+            ordering: job.ordering.clone(),
+            beside: if makes_indices(job, load) {
+                Beside::Indices(values)
+            } else {
+                Beside::Values(values)
+            },
+            parts,
+            algorithm: job.algorithm.unwrap_or_default(),
+            len: self.is_chunk.then(|| loan(len, 1, 8)),
+            scratch: Some(loan(rest, scratch, 1)),
+        }
+    }
+
+    /// The kinds of load that there may be.
+    fn loads(self) -> impl Iterator<Item = Load<'static>> {
+        [Load::Spans(&[])].into_iter().chain(self.is_chunk.then_some(Load::Chunk))
+    }
+
+    /// The size of such a room.
+    pub fn bytes(self, job: &Job) -> Result<usize> {
+        let scratch =
+            |most: usize, load| Ok(most.max(self.request(job, load, 128, 0).scratch_bytes()?));
+        Ok(self.starts(job)[4] + self.loads().try_fold(0, scratch)?)
+    }
+}
+
+fn makes_indices(job: &Job, load: Load) -> bool {
+    job.is_argsort && matches!(load, Load::Spans(_))
+}
+
+/// One allocation for everything.
+pub(super) struct Room<'a> {
+    pub capacity: Capacity,
+    gpu: &'a Gpu,
+    /// Present until the drop.
+    memory: Option<Memory>,
+}
+
+impl<'a> Room<'a> {
+    /// Allocates it, and loads the kernels.
+    pub fn new(job: &Job<'a>, capacity: Capacity) -> Result<Self> {
+        let (gpu, bytes) = (job.gpu, capacity.bytes(job)?);
+        let fits =
+            |kept: &Memory| (bytes..=job.limit.unwrap_or(usize::MAX)).contains(&kept.bytes());
+        let kept = lock(&gpu.stream.room).take().filter(fits);
+        let memory =
+            kept.map_or_else(|| Memory::new(&gpu.stream.context, Space::Device, bytes), Ok)?;
+        let room = Self { capacity, gpu, memory: Some(memory) };
+        if capacity.is_chunk {
+            capacity.loads().try_for_each(|load| {
+                room.request(job, load).submit(|operation| operation.reserve())
+            })?;
+        }
+        Ok(room)
+    }
+
+    fn memory(&self) -> &Memory {
+        self.memory.as_ref().expect("it is not dropped yet")
+    }
+
+    fn request(&self, job: &Job<'a>, load: Load) -> Request<'a> {
+        let scratch = self.memory().bytes() - self.capacity.starts(job)[4];
+        self.capacity.request(job, load, self.memory().address(), scratch)
+    }
+
+    fn addresses(&self, job: &Job) -> [u64; 5] {
+        self.capacity.starts(job).map(|start| self.memory().address() + start as u64)
+    }
+
+    /// Sends pieces of keys and of values, at most the capacity, and waits for their sort.
+    pub fn sort(&self, job: &Job<'a>, load: Load, [keys, values]: [&[&[u8]]; 2]) -> Result<()> {
+        let (stream, [to_len, to_offsets, to_keys, to_values, _]) =
+            (&self.gpu.stream, self.addresses(job));
+        let len = keys.iter().map(|piece| piece.len()).sum::<usize>() / job.ordering.key_bytes;
+        assert!(len <= self.capacity.keys);
+        // SAFETY: each part of the room is large enough, and only this stream touches it.
+        unsafe {
+            if self.capacity.is_chunk {
+                stream.upload(&[&(len as u64).to_le_bytes()], to_len)?;
+            }
+            if let Load::Spans(offsets @ [_, ..]) = load {
+                stream.upload(
+                    &[bytemuck::cast_slice(&offsets[..self.capacity.offsets])],
+                    to_offsets,
+                )?;
+            }
+            stream.upload(keys, to_keys)?;
+            if job.value_bytes > 0 && !makes_indices(job, load) {
+                stream.upload(values, to_values)?;
+            }
+        }
+        let queued = self.request(job, load).submit(|operation| operation.run());
+        queued.and(stream.drain())
+    }
+
+    /// Copies the sorted keys and values to slices of at most their length.
+    pub fn fetch(&self, job: &Job, outputs: [&mut [u8]; 2]) -> Result<()> {
+        let [_, _, keys, values, _] = self.addresses(job);
+        for (from, to) in [keys, values].into_iter().zip(outputs).filter(|(_, to)| !to.is_empty()) {
+            // SAFETY: as in `sort`.
+            let mut attempt = || unsafe { self.gpu.stream.download(from, to) };
+            (1..ATTEMPTS).fold(attempt(), |outcome, _| outcome.or_else(|_| attempt()))?;
+        }
+        Ok(())
+    }
+
+    /// Like [`fetch`](Self::fetch), over the only copy in host memory.
+    pub fn fetch_over_input(&self, job: &Job, outputs: [&mut [u8]; 2]) -> Result<()> {
+        self.fetch(job, outputs).map_err(|cause| match job.is_argsort {
+            true => cause,
+            false => Error::DataLost { cause: Box::new(cause) },
+        })
+    }
+}
+
+impl Drop for Room<'_> {
+    fn drop(&mut self) {
+        // Every use of it has waited for the stream.
+        if let Some(memory) = self.memory.take().filter(|memory| memory.bytes() <= KEPT_BYTES) {
+            *lock(&self.gpu.stream.room) = Some(memory);
+        }
+    }
+}

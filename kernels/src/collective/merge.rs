@@ -1,0 +1,73 @@
+//! Merging in shared memory, and the sure way to sort a tile: a merge sort.
+
+use super::{Reducer, network};
+use crate::shape::Shape;
+use crate::simt::{Block, opaque, strided};
+
+/// Where the stable merge of `start..middle` with `middle..end` is in the left run, once it has
+/// taken `taken` elements. `less(a, b)` compares the elements in two slots.
+///
+/// Whatever `less` says, it is asked about no slot outside the runs, and the cut is a possible one.
+pub fn merge_cut(
+    [start, middle, end]: [u32; 3],
+    taken: u32,
+    less: impl Fn(u32, u32) -> bool,
+) -> u32 {
+    let (mut low, mut high) = (taken.saturating_sub(end - middle), taken.min(middle - start));
+    while low < high {
+        let probe = (low + high) / 2;
+        let too_many = less(middle + taken - probe - 1, start + probe);
+        (low, high) = if too_many { (low, probe) } else { (probe + 1, high) };
+    }
+    start + low
+}
+
+/// Sorts the `len` elements that `read` and `write` reach by their slots. Up to a multiple of
+/// `S::ITEMS`, further slots must hold the greatest element. Ends with a barrier.
+///
+/// A thread sits out each merge that would leave its elements in place. So the nearer they are to
+/// their order, the less this costs.
+pub fn merge_sort<S: Shape, T: Copy + Default + PartialOrd>(
+    block: Block<S>,
+    reducer: Reducer<S>,
+    len: u32,
+    read: impl Fn(u32) -> T,
+    write: impl Fn(u32, T),
+) {
+    let (len, first) = (len.next_multiple_of(S::ITEMS), opaque(block.thread() * S::ITEMS));
+    let publish = |items: S::Items<T>| (0..S::ITEMS).for_each(|i| write(first + i, items[i]));
+    if first < len {
+        let mut items = S::items(|i| read(first + i));
+        network::sort_groups::<S, T>(&mut items, S::ITEMS.next_power_of_two());
+        publish(items);
+    }
+    block.sync();
+
+    for level in strided(0, (len / S::ITEMS).next_power_of_two().ilog2(), 1) {
+        let start = (block.thread() & u32::MAX << (level + 1)) * S::ITEMS;
+        let [middle, end] = [1, 2].map(|runs| (start + runs * (S::ITEMS << level)).min(len));
+        // This thread's slot that is nearest to the other run, and that run's nearest.
+        let (mut cut, right) = ((first + S::ITEMS).min(middle), first.max(middle));
+        let moves = right < end && read(right) < read(cut - 1);
+        if moves {
+            cut =
+                merge_cut([start, middle, end], first + S::ITEMS - start, |a, b| read(a) < read(b));
+        }
+        let previous_cut = reducer.previous(block, cut);
+
+        let mut items = S::items(|_| T::default());
+        if moves {
+            // The left run's share, reversed, and then the right run's, make a valley.
+            let from_left = cut - if first == start { start } else { previous_cut };
+            let (down, up) = (cut.wrapping_sub(1), middle + first - cut);
+            items = S::items(|i| read(if i < from_left { down - i } else { up + i }));
+            network::sort_valley::<S, T>(&mut items);
+        }
+        if block.any(moves) {
+            if moves {
+                publish(items);
+            }
+            block.sync();
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! What a stable comparison sort compares.
+
+use core::cmp::Ordering;
+
+use crate::word::Word;
+
+/// An ordinal, and the position that breaks its ties.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Ranked<K> {
+    /// The ordinal.
+    pub ordinal: K,
+    /// Where its key is parked.
+    pub position: u32,
+}
+
+impl<K: Word> PartialOrd for Ranked<K> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some((self.ordinal, self.position).cmp(&(other.ordinal, other.position)))
+    }
+
+    /// The same as a tuple's, without its branch.
+    fn lt(&self, other: &Self) -> bool {
+        (self.ordinal < other.ordinal)
+            | (self.ordinal == other.ordinal) & (self.position < other.position)
+    }
+}

@@ -1,0 +1,93 @@
+//! Sums and counts over a whole array.
+
+use core::marker::PhantomData;
+
+use crate::collective::{Reducer, Tile};
+use crate::data::Integers;
+use crate::kernel::Kernel;
+use crate::order::Order;
+use crate::shape::Shape;
+use crate::simt::{Arena, Block, Global};
+use crate::word::Word;
+
+/// What each word adds to the total.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Term {
+    /// Itself.
+    Value,
+    /// One if it is the needle.
+    Equal,
+    /// One if it is not.
+    Unequal,
+    /// One if the word after it should come first.
+    Descent,
+}
+
+/// The parameters of [`Reduce`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Params {
+    /// For [`Term::Descent`].
+    pub order: Order,
+    /// For [`Term::Equal`] and [`Term::Unequal`].
+    pub needle: u128,
+    /// The words.
+    pub from: Global,
+    /// The number of terms.
+    pub len: u64,
+    /// What they are.
+    pub term: Term,
+    /// Zero at first. It wraps.
+    pub total: Integers,
+}
+
+/// Adds up a term for each word.
+pub struct Reduce<W, S>(Reducer<S>, PhantomData<W>);
+
+impl<W: Word, S: Shape> Kernel for Reduce<W, S> {
+    type Params = Params;
+    type Shape = S;
+
+    fn carve(arena: &mut Arena) -> Self {
+        Self(Reducer::carve(arena), PhantomData)
+    }
+
+    fn run(self, block: Block<S>, params: &Params) {
+        let Params { from, order, needle, term, .. } = params;
+        add_up(block, self.0, params.len, params.total, |tile, start| {
+            let words = tile.read(from.cast::<W>(), start);
+            match *term {
+                Term::Value => S::items(|i| words[i].into() as u64),
+                Term::Equal | Term::Unequal => S::items(|i| {
+                    ((words[i] == W::truncate(*needle)) == (*term == Term::Equal)).into()
+                }),
+                Term::Descent => {
+                    let next = tile.read(from.cast::<W>(), start + 1);
+                    S::items(|i| (order.ordinal(next[i]) < order.ordinal(words[i])).into())
+                }
+            }
+        });
+    }
+}
+
+/// Adds to `total` the `terms` of this block's share of `len`, given each tile and its start.
+pub fn add_up<S: Shape>(
+    block: Block<S>,
+    reducer: Reducer<S>,
+    len: u64,
+    total: Integers,
+    terms: impl Fn(Tile<S>, u64) -> S::Items<u64>,
+) {
+    let mut sum = 0u64;
+    for number in block.jobs(len.div_ceil(S::TILE.into()) as u32) {
+        let start = u64::from(number) * u64::from(S::TILE);
+        let tile = Tile::starting_at(block, start, len);
+        let terms = terms(tile, start);
+        tile.each(|i| sum = sum.wrapping_add(terms[i]));
+    }
+    let sum = reducer.scan(block, sum).total;
+    if block.thread() == 0 {
+        total.add(sum);
+    }
+}

@@ -1,0 +1,82 @@
+//! Running sums, in one pass.
+
+use core::marker::PhantomData;
+
+use crate::collective::{LookBack, Reducer, Sums, Tile};
+use crate::kernel::Kernel;
+use crate::shape::Shape;
+use crate::simt::{Arena, Block, Global, Shared, warp};
+use crate::word::Word;
+
+/// The parameters of [`Scan`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Params {
+    /// The terms.
+    pub from: Global,
+    /// The sums, which wrap. They may replace the terms.
+    pub to: Global,
+    /// The number of terms.
+    pub len: u64,
+    /// What the sums start from.
+    pub initial: u64,
+    /// Whether each sum includes its own term.
+    pub inclusive: bool,
+    /// A state has no room for 64 bits, so each half of a sum has a column.
+    pub look_back: LookBack<2>,
+}
+
+/// Scans one tile of 32- or 64-bit words in each block.
+pub struct Scan<W, S> {
+    reducer: Reducer<S>,
+    ticket: Shared<u32>,
+    /// What each column sums to before this tile.
+    carries: Shared<u64>,
+    word: PhantomData<W>,
+}
+
+impl<W: Word, S: Shape> Kernel for Scan<W, S> {
+    type Params = Params;
+    type Shape = S;
+
+    fn carve(arena: &mut Arena) -> Self {
+        let (reducer, ticket, carries) = (Reducer::carve(arena), arena.take(1), arena.take(2));
+        Self { reducer, ticket, carries, word: PhantomData }
+    }
+
+    fn run(self, block: Block<S>, params: &Params) {
+        let (look_back, columns, column) = (params.look_back, W::BITS / 32, block.warp());
+        let number = look_back.claim(block, self.ticket);
+        let start = u64::from(number) * u64::from(S::TILE);
+        let tile = Tile::starting_at(block, start, params.len);
+        let terms = tile.pad(tile.read(params.from.cast::<W>(), start), |_| W::ZERO);
+
+        // The total comes first, as later tiles wait for it.
+        let mine = (0..S::ITEMS).fold(W::ZERO, |sum, i| sum.wrapping_add(terms[i]));
+        let Sums { before, total } = self.reducer.scan(block, mine);
+        let half = |column: u32| u64::from((total >> (32 * column)).low_u32());
+        if column < columns && warp::lane() == 0 {
+            look_back.announce(number, column, half(column));
+        }
+        let mut earlier_rows = before.shuffled(|part| warp::shuffle(part, 0));
+        let sums = S::items(|i| {
+            let row = Sums::of_warp(terms[i], 32);
+            let own = if params.inclusive { terms[i] } else { W::ZERO };
+            let sum = earlier_rows.wrapping_add(row.before).wrapping_add(own);
+            earlier_rows = earlier_rows.wrapping_add(row.total);
+            sum
+        });
+
+        if column < columns {
+            let carry = look_back.resolve_in_warp(number, column, half(column));
+            if warp::lane() == 0 {
+                self.carries.store(column, carry << (32 * column));
+            }
+        }
+        block.sync();
+        let carry =
+            (0..columns).fold(params.initial, |sum, i| sum.wrapping_add(self.carries.load(i)));
+        let (to, carry) = (params.to.cast(), W::truncate(carry.into()));
+        tile.each(|i| to.store(tile.index(start, i), carry.wrapping_add(sums[i])));
+    }
+}

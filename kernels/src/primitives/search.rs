@@ -1,0 +1,59 @@
+//! Where values belong in sorted keys.
+
+use core::marker::PhantomData;
+
+use crate::collective::Tile;
+use crate::data::{Integers, Len};
+use crate::kernel::Kernel;
+use crate::order::Order;
+use crate::shape::Shape;
+use crate::simt::{Arena, Block, Global};
+use crate::word::Word;
+
+/// The parameters of [`LowerBound`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Params {
+    /// The order that the keys are in.
+    pub order: Order,
+    /// The keys.
+    pub keys: Global,
+    /// How many there are.
+    pub len: Len,
+    /// The values to look for.
+    pub needles: Global,
+    /// How many there are.
+    pub count: u64,
+    /// Gets, for each of them, the number of keys that come before it.
+    pub bounds: Integers,
+}
+
+/// Bisects for a tile of values in each block. A thread's searches keep in step, so that their
+/// latencies overlap.
+pub struct LowerBound<K, S>(PhantomData<(K, S)>);
+
+impl<K: Word, S: Shape> Kernel for LowerBound<K, S> {
+    type Params = Params;
+    type Shape = S;
+
+    fn carve(_: &mut Arena) -> Self {
+        Self(PhantomData)
+    }
+
+    fn run(self, block: Block<S>, params: &Params) {
+        let start = u64::from(block.index()) * u64::from(S::TILE);
+        let (tile, order) = (Tile::starting_at(block, start, params.count), &params.order);
+        let needles = order.ordinals::<K, S>(tile.read(params.needles.cast(), start));
+        // Each bound is at most `open` past its entry here.
+        let (mut bounds, mut open) = (S::items(|_| 0u64), params.len.get());
+        while open > 0 && tile.warp_is_busy() {
+            let step = open.div_ceil(2);
+            let probes = S::items(|i| params.keys.cast::<K>().load(bounds[i] + step - 1));
+            bounds = S::items(|i| {
+                bounds[i] + if order.ordinal(probes[i]) < needles[i] { step } else { 0 }
+            });
+            open -= step;
+        }
+        tile.each(|i| params.bounds.store(tile.index(start, i), bounds[i]));
+    }
+}

@@ -1,0 +1,183 @@
+//! Packs marked elements together, in order and in one pass.
+
+use core::marker::PhantomData;
+
+use crate::collective::{LookBack, Reducer, Sums, Tile};
+use crate::data::{Integers, Len};
+use crate::kernel::Kernel;
+use crate::shape::Shape;
+use crate::simt::{Arena, Block, Global, Shared, warp};
+use crate::word::Word;
+
+/// The parameters of [`Select`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Params {
+    /// A word for each element.
+    pub flags: Global,
+    /// Whether a word marks its element by differing from the one before, or from zero.
+    pub marks_changes: bool,
+    /// The elements.
+    pub from: Global,
+    /// Gets the marked ones.
+    pub to: Global,
+    /// The logarithm of the bytes in a unit.
+    pub unit_log: u32,
+    /// The units in an element: at most 2^16.
+    pub units: u32,
+    /// The number of elements.
+    pub len: u64,
+    /// Gets the number that are marked.
+    pub count: Integers,
+    /// Whether it holds that already, and the other elements should follow them.
+    pub keeps_all: bool,
+    /// If there is such an array, it gets the index of each marked element.
+    pub indices: Integers,
+    /// A state for each tile.
+    pub look_back: LookBack<1>,
+}
+
+/// Takes one tile in each block.
+pub struct Select<F, S> {
+    reducer: Reducer<S>,
+    ticket: Shared<u32>,
+    carry: Shared<u64>,
+    /// The tile's marked positions, and then its others.
+    positions: Shared<u16>,
+    flag: PhantomData<F>,
+}
+
+impl<F: Word, S: Shape> Kernel for Select<F, S> {
+    type Params = Params;
+    type Shape = S;
+
+    fn carve(arena: &mut Arena) -> Self {
+        let (reducer, ticket, carry) = (Reducer::carve(arena), arena.take(1), arena.take(1));
+        Self { reducer, ticket, carry, positions: arena.take(S::TILE), flag: PhantomData }
+    }
+
+    fn run(self, block: Block<S>, params: &Params) {
+        let number = params.look_back.claim(block, self.ticket);
+        let start = u64::from(number) * u64::from(S::TILE);
+        let tile = Tile::starting_at(block, start, params.len);
+        let marks = Self::marks(tile, params, start);
+        let sums = self.reducer.scan(block, marks.count_ones());
+        if block.thread() == 0 {
+            params.look_back.announce(number, 0, sums.total.into());
+        }
+        self.list_positions(tile, marks, sums);
+        if block.warp() == 0 {
+            let before = params.look_back.resolve_in_warp(number, 0, sums.total.into());
+            block.cover(1).for_each(|_| self.carry.store(0, before));
+        }
+        block.sync();
+
+        let (before, marked) = (self.carry.load(0), sums.total);
+        if number + 1 == block.count() && !params.keeps_all {
+            block.cover(1).for_each(|_| params.count.store(0, before + u64::from(marked)));
+        }
+        if !params.indices.array.is_null() {
+            for slot in block.cover(marked) {
+                let index = start + u64::from(self.positions.load(slot));
+                params.indices.store(before + u64::from(slot), index);
+            }
+        }
+        let (mut slots, mut target) = (0..marked, before);
+        for _ in 0..1 + u32::from(params.keeps_all) {
+            with_unit!(params.unit_log, U => self.copy::<U>(block, params, start, &slots, target));
+            (slots, target) =
+                (marked..tile.len, params.count.load_or(0, 0).wrapping_add(start - before));
+        }
+    }
+}
+
+impl<F: Word, S: Shape> Select<F, S> {
+    /// A bit for each of this thread's items that is marked.
+    fn marks(tile: Tile<S>, params: &Params, start: u64) -> u32 {
+        let (array, mut marks) = (params.flags.cast::<F>(), 0);
+        let flags = tile.read(array, start);
+        if params.marks_changes {
+            tile.each(|i| {
+                let index = tile.index(start, i);
+                let changes = (index == 0) | (flags[i] != array.load(index.saturating_sub(1)));
+                marks |= u32::from(changes) << i;
+            });
+        } else {
+            tile.each(|i| marks |= u32::from(flags[i] != F::ZERO) << i);
+        }
+        marks
+    }
+
+    fn list_positions(&self, tile: Tile<S>, marks: u32, sums: Sums<u32>) {
+        let mut earlier_rows = warp::shuffle(sums.before, 0);
+        tile.rows(|i| {
+            let (is_marked, position) = (marks >> i & 1 != 0, tile.position(i));
+            let row = warp::ballot(is_marked);
+            let rank = earlier_rows + (row & warp::lower_lanes()).count_ones();
+            earlier_rows += row.count_ones();
+            let slot = if is_marked { rank } else { sums.total + position - rank };
+            self.positions.store(slot, position as u16);
+        });
+    }
+
+    /// Copies the elements that are listed in `slots`, to `target` and on.
+    fn copy<U: Word>(
+        &self,
+        block: Block<S>,
+        params: &Params,
+        start: u64,
+        slots: &core::ops::Range<u32>,
+        target: u64,
+    ) {
+        let (units, len) = (params.units, (slots.end - slots.start) * params.units);
+        let from = params.from.cast::<U>().skip(start * u64::from(units));
+        let to = params.to.cast::<U>().skip(target * u64::from(units));
+        let position = |slot| u32::from(self.positions.load(slots.start + slot));
+        let write = |at, unit| to.store(at, unit);
+        if units == 1 {
+            block.pump::<16, _>(len, to.skew(), |at| from.load(position(at)), write);
+        } else {
+            block.pump::<16, _>(
+                len,
+                to.skew(),
+                |at| from.load(position(at / units) * units + at % units),
+                write,
+            );
+        }
+    }
+}
+
+/// The parameters of [`RunLengths`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct RunParams {
+    /// Where each run starts.
+    pub starts: Integers,
+    /// The number of runs. Its bound is where the last one ends.
+    pub count: Len,
+    /// Gets the length of each.
+    pub lengths: Integers,
+}
+
+/// Turns the starts of runs into their lengths.
+pub struct RunLengths<S>(PhantomData<S>);
+
+impl<S: Shape> Kernel for RunLengths<S> {
+    type Params = RunParams;
+    type Shape = S;
+
+    fn carve(_: &mut Arena) -> Self {
+        Self(PhantomData)
+    }
+
+    fn run(self, block: Block<S>, &RunParams { starts, count, lengths }: &RunParams) {
+        let runs = count.get();
+        for number in block.jobs(runs.div_ceil(S::TILE.into()) as u32) {
+            let first = u64::from(number) * u64::from(S::TILE);
+            let tile = Tile::starting_at(block, first, runs);
+            let start = |run| if run < runs { starts.load_or(run, 0) } else { count.bound };
+            let found = S::items(|i| start(tile.index(first, i) + 1) - start(tile.index(first, i)));
+            tile.each(|i| lengths.store(tile.index(first, i), found[i]));
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The kernels that have one shape on every card.
+
+#![allow(missing_docs, reason = "each is the kernel of that name")]
+
+use crate::classify::{self, Classify};
+use crate::entry::{Entry, Info};
+use crate::fields::{Pack, PackParams, Zip, ZipParams};
+use crate::primitives::gather::{self, Gather};
+use crate::primitives::reduce::{self, Reduce};
+use crate::primitives::scan::{self, Scan};
+use crate::primitives::search::{self, LowerBound};
+use crate::primitives::select::{self, RunLengths, RunParams, Select};
+use crate::shape::Dims;
+use crate::top_k::{self, Delegates, Pick, PickParams};
+use crate::user::verdict::{self, Verdict};
+
+/// A kernel for each of some sizes of word.
+pub struct BySize<P: 'static>(&'static [(usize, Entry<P>)]);
+
+impl<P> BySize<P> {
+    /// The one for words of `bytes`, which must be among the sizes.
+    pub fn of(&self, bytes: usize) -> &'static Entry<P> {
+        &self.0.iter().find(|(size, _)| *size == bytes).expect("a kernel for this size").1
+    }
+
+    fn kernels(&self) -> Vec<&'static Info> {
+        self.0.iter().map(|(_, entry)| &**entry).collect()
+    }
+}
+
+macro_rules! kernels {
+    ($($one:ident: $one_params:ty = $kernel:ty;)* --
+     $($many:ident: $params:ty = $name:ident { $($word:ty: $shape:ty),* };)*) => {
+        $(pub static $one: Entry<$one_params> = Entry::of::<$kernel>();)*
+        $(pub static $many: BySize<$params> =
+            BySize(&[$((size_of::<$word>(), Entry::of::<$name<$word, $shape>>())),*]);)*
+
+        pub(super) fn kernels() -> Vec<&'static Info> {
+            [vec![$(&*$one),*], $($many.kernels()),*].concat()
+        }
+    };
+}
+
+// By the loads that a thread has in flight.
+type Four = Dims<8, 4, 64>;
+type Eight = Dims<8, 8, 64>;
+type Sixteen = Dims<8, 16, 64>;
+type Long = Dims<8, 32, 64>;
+
+kernels! {
+    CLASSIFY: classify::Params = Classify<Four>;
+    RUN_LENGTHS: RunParams = RunLengths<Four>;
+    VERDICT: verdict::Params = Verdict;
+    ZIP: ZipParams = Zip<Sixteen>;
+    --
+    DELEGATES: top_k::Params = Delegates { u8: Eight, u16: Eight, u32: Eight, u64: Eight, u128: Four };
+    GATHER: gather::Params = Gather { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
+    LOWER_BOUND: search::Params = LowerBound { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
+    PACK: PackParams = Pack { u32: Four, u64: Four, u128: Four };
+    PICK: PickParams = Pick { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
+    REDUCE: reduce::Params = Reduce { u8: Sixteen, u16: Sixteen, u32: Sixteen, u64: Eight, u128: Four };
+    SCAN: scan::Params = Scan { u32: Dims<8, 32, 80>, u64: Dims<8, 16, 80> };
+    SELECT: select::Params = Select { u8: Long, u16: Long, u32: Long, u64: Sixteen, u128: Eight };
+}

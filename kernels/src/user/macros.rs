@@ -1,0 +1,138 @@
+//! The one line that makes a function available on the GPU.
+
+/// Declares a [`Comparator`](crate::Comparator) for `gpusort::Gpu::sort_by`. The crate must be
+/// `no_std`, and its build script must call `gpusort_build::functions`.
+///
+/// | Function | Declaration | Value |
+/// |---|---|---|
+/// | `fn less(a: &T, b: &T) -> bool` | `comparator!(pub Rule = less(T));` | `Rule` |
+/// | `fn less(a: &T, b: &T, p: &P) -> bool` | `comparator!(pub Rule = less(T; P));` | `Rule(p)` |
+///
+/// `T` and `P` are `bytemuck::Pod`, and `P` has at most 1,024 bytes.
+#[macro_export]
+macro_rules! comparator {
+    ($(#[$doc:meta])* $vis:vis $name:ident = $less:ident($element:ty $(; $parameter:ty)?)) => {
+        $crate::__declare!($(#[$doc])* $vis $name $($parameter)?);
+
+        // SAFETY: the code is that of the entry points below.
+        unsafe impl $crate::Comparator for $name {
+            type Element = $element;
+            type Holder = $crate::user::Holding<
+                Self,
+                { ::core::mem::size_of::<$element>() > $crate::user::MAX_HELD_BYTES },
+            >;
+            $crate::__code!($name: 2 "partition" "merge");
+
+            fn less(&self, a: &$element, b: &$element) -> bool {
+                $less(a, b $(, &self.0 as &$parameter)?)
+            }
+        }
+
+        $crate::__entry!($name "partition"
+            $crate::user::partition::Partition<<$name as $crate::Comparator>::Holder>);
+        $crate::__entry!($name "merge"
+            $crate::user::merge::Merge<<$name as $crate::Comparator>::Holder>);
+    };
+}
+
+/// Declares a [`Function`](crate::Function) for `gpusort::Gpu::transform`, as
+/// [`comparator!`](crate::comparator) does an order.
+///
+/// | Function | Declaration | Value |
+/// |---|---|---|
+/// | `fn f(x: &T) -> U` | `transform!(pub Map = f(T) -> U);` | `Map` |
+/// | `fn f(x: &T, p: &P) -> U` | `transform!(pub Map = f(T; P) -> U);` | `Map(p)` |
+#[macro_export]
+macro_rules! transform {
+    ($(#[$doc:meta])* $vis:vis $name:ident = $f:ident($input:ty $(; $parameter:ty)?) -> $output:ty) => {
+        $crate::__function!($(#[$doc])* $vis $name = $f($input $(; $parameter)?) -> $output, Transform);
+    };
+}
+
+/// Declares a [`Function`](crate::Function) for `gpusort::Gpu::count_if`, as
+/// [`comparator!`](crate::comparator) does an order.
+///
+/// | Function | Declaration | Value |
+/// |---|---|---|
+/// | `fn f(x: &T) -> bool` | `predicate!(pub Test = f(T));` | `Test` |
+/// | `fn f(x: &T, p: &P) -> bool` | `predicate!(pub Test = f(T; P));` | `Test(p)` |
+#[macro_export]
+macro_rules! predicate {
+    ($(#[$doc:meta])* $vis:vis $name:ident = $f:ident($input:ty $(; $parameter:ty)?)) => {
+        $crate::__function!($(#[$doc])* $vis $name = $f($input $(; $parameter)?) -> bool, CountIf);
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __function {
+    ($(#[$doc:meta])* $vis:vis $name:ident = $f:ident($input:ty $(; $parameter:ty)?) -> $output:ty,
+     $kernel:ident) => {
+        $crate::__declare!($(#[$doc])* $vis $name $($parameter)?);
+
+        // SAFETY: the code is that of the entry point below.
+        unsafe impl $crate::Function for $name {
+            type Input = $input;
+            type Output = $output;
+            $crate::__code!($name: 1 "map");
+
+            fn call(&self, input: &$input) -> $output {
+                $f(input $(, &self.0 as &$parameter)?)
+            }
+        }
+
+        $crate::__entry!($name "map" $crate::user::map::$kernel<$name>);
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __declare {
+    ($(#[$doc:meta])* $vis:vis $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        $vis struct $name;
+    };
+    ($(#[$doc:meta])* $vis:vis $name:ident $parameter:ty) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        #[repr(transparent)]
+        $vis struct $name(pub $parameter);
+
+        const _: () = {
+            const fn bytes<T: $crate::user::Pod>() -> usize {
+                ::core::mem::size_of::<T>()
+            }
+            assert!(bytes::<$parameter>() <= 1024, "a parameter may have at most 1,024 bytes");
+        };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __code {
+    ($name:ident: $count:literal $($kernel:literal)*) => {
+        #[cfg(not(target_arch = "nvptx64"))]
+        const CODE: $crate::entry::UserCode<$count> = $crate::entry::UserCode {
+            ptx: include_str!(env!(
+                "GPUSORT_PTX",
+                "this crate's build script must call `gpusort_build::functions()`"
+            )),
+            names: [$(concat!(stringify!($name), "_", $kernel)),*],
+        };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __entry {
+    ($name:ident $kernel:literal $type:ty) => {
+        #[cfg(target_arch = "nvptx64")]
+        const _: () = {
+            #[unsafe(export_name = concat!(stringify!($name), "_", $kernel))]
+            extern "ptx-kernel" fn entry(params: <$type as $crate::kernel::Kernel>::Params) {
+                $crate::kernel::start::<$type>(&params)
+            }
+        };
+    };
+}

@@ -1,0 +1,87 @@
+//! Applies a function to each element.
+
+use core::marker::PhantomData;
+
+use super::{Data, Function, MAX_HELD_BYTES, Pod};
+use crate::collective::{Reducer, Tile};
+use crate::data::Integers;
+use crate::kernel::Kernel;
+use crate::primitives::reduce::add_up;
+use crate::shape::{Dims, Shape};
+use crate::simt::{Arena, Block, Global, guard};
+
+/// Few items, as each is a copy of the function.
+type Map = Dims<8, 8, 0>;
+
+/// The parameters of [`Transform`] and [`CountIf`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Params<F> {
+    /// Set if the function panics.
+    pub panicked: Global<u32>,
+    /// The inputs.
+    pub from: Global,
+    /// How many there are.
+    pub len: u64,
+    /// The outputs, or a count that is zero at first.
+    pub to: Integers,
+    /// The function.
+    pub function: F,
+}
+
+impl<F: Function> Params<F> {
+    /// Tells `take` the output for each item in use, of the tile that starts at `start`.
+    fn apply(&self, tile: Tile<Map>, start: u64, mut take: impl FnMut(u32, F::Output)) {
+        let from = self.from.cast::<Data<F::Input>>();
+        let mut call = |i, input: &Data<F::Input>| {
+            if let Some(output) = guard(self.panicked, None, || Some(self.function.call(&input.0)))
+            {
+                take(i, output);
+            }
+        };
+        if size_of::<F::Input>() <= MAX_HELD_BYTES {
+            let inputs = tile.read(from, start);
+            tile.each(|i| call(i, &inputs[i]));
+        } else {
+            tile.each(|i| from.skip(tile.index(start, i)).peek(|input| call(i, input)));
+        }
+    }
+}
+
+/// Writes the outputs of a tile in each block.
+pub struct Transform<F>(PhantomData<F>);
+
+impl<F: Function<Output: Pod>> Kernel for Transform<F> {
+    type Params = Params<F>;
+    type Shape = Map;
+
+    fn carve(_: &mut Arena) -> Self {
+        Self(PhantomData)
+    }
+
+    fn run(self, block: Block<Map>, params: &Params<F>) {
+        let start = u64::from(block.index()) * u64::from(Map::TILE);
+        let (tile, to) = (Tile::starting_at(block, start, params.len), params.to.array.cast());
+        params.apply(tile, start, |i, output| to.store(tile.index(start, i), Data(output)));
+    }
+}
+
+/// Counts the inputs for which the function is true.
+pub struct CountIf<F>(Reducer<Map>, PhantomData<F>);
+
+impl<F: Function<Output = bool>> Kernel for CountIf<F> {
+    type Params = Params<F>;
+    type Shape = Map;
+
+    fn carve(arena: &mut Arena) -> Self {
+        Self(Reducer::carve(arena), PhantomData)
+    }
+
+    fn run(self, block: Block<Map>, params: &Params<F>) {
+        add_up(block, self.0, params.len, params.to, |tile, start| {
+            let mut terms = Map::items(|_| 0);
+            params.apply(tile, start, |i, holds| terms[i] = holds.into());
+            terms
+        });
+    }
+}

@@ -1,0 +1,217 @@
+//! One tile of one pass of the merge sort.
+//!
+//! A block parks its elements in shared memory, and merges their positions, two runs at a time.
+//! That needs no array in registers, so the loops stay short and hold few copies of the comparator.
+
+use super::Holder;
+use super::partition::{MAX_WAYS, Pass};
+use super::verdict::{INCONSISTENT, follows_failure};
+use crate::collective::{Reducer, Sums, merge_cut};
+use crate::kernel::Kernel;
+use crate::shape::{Dims, Shape};
+use crate::simt::{Arena, Block, Shared, strided, warp};
+use crate::word::Word;
+
+type Threads = Dims<8, 1, 0>;
+
+/// Any supported card gives a block this much, and an H100 holds three such blocks.
+const SHARED_BYTES: usize = 62 << 10;
+
+/// Merges a tile in each block.
+pub struct Merge<H: Holder> {
+    elements: Shared<H::Held>,
+    /// Two arrays of positions, which each level reads and writes in turn. Every entry is always
+    /// that of some element, even one past the end, or one that a thread left behind in a panic.
+    positions: Shared<u16>,
+    /// The slot at which each run starts, and then the tile's length.
+    starts: Shared<u32>,
+    /// For each run, what to add to a slot to get its index.
+    offsets: Shared<u32>,
+    reducer: Reducer<Threads>,
+}
+
+/// How a tile's slots are divided into the runs of its lowest level.
+#[derive(Clone, Copy)]
+struct Runs {
+    /// Without these, each element is a run.
+    starts: Option<Shared<u32>>,
+    len: u32,
+    items: u32,
+}
+
+impl Runs {
+    /// Where run `number` starts. Single elements are numbered so that a thread has a power of two
+    /// of them, some empty, and so the first levels need no search.
+    fn start(self, number: u32) -> u32 {
+        let per_thread = self.items.next_power_of_two();
+        match self.starts {
+            Some(starts) => starts.load(number.min(MAX_WAYS)),
+            None => (number / per_thread * self.items + number % per_thread).min(self.len),
+        }
+    }
+
+    /// The run that has the first slot of `thread`.
+    fn of_thread(self, thread: u32) -> u32 {
+        let has_begun = |run| u32::from(self.start(run) <= thread * self.items);
+        match self.starts {
+            Some(_) => (1..MAX_WAYS).map(has_begun).sum(),
+            None => thread * self.items.next_power_of_two(),
+        }
+    }
+}
+
+impl<H: Holder> Kernel for Merge<H> {
+    type Params = Pass<H::Comparator>;
+    type Shape = Threads;
+
+    fn carve(arena: &mut Arena) -> Self {
+        Self {
+            elements: arena.take(Self::TILE),
+            positions: arena.take(2 * (Self::TILE + 1)),
+            starts: arena.take(MAX_WAYS + 1),
+            offsets: arena.take(MAX_WAYS),
+            reducer: Reducer::carve(arena),
+        }
+    }
+
+    fn run(self, block: Block<Threads>, pass: &Self::Params) {
+        let is_first = pass.run_tiles == 0;
+        if follows_failure(pass.rule.panicked) {
+            return;
+        }
+        let len = (pass.len - block.index() * pass.tile).min(pass.tile);
+        let runs = Runs { starts: (!is_first).then_some(self.starts), len, items: Self::ITEMS };
+        let levels = match is_first {
+            true => runs.of_thread(len.div_ceil(Self::ITEMS)).next_power_of_two().ilog2(),
+            false => pass.ways.ilog2(),
+        };
+        let mut is_consistent = self.find_runs(block, pass, len);
+        if is_consistent {
+            self.load(block, pass, len);
+            is_consistent = strided(0, levels, 1).all(|level| self.merge(block, pass, runs, level));
+        }
+        if is_consistent {
+            with_unit!(Self::UNIT_LOG, U => self.store::<U>(block, pass, len, self.level(levels)));
+        } else if block.thread() == 0 {
+            pass.rule.panicked.fetch_add(INCONSISTENT);
+        }
+    }
+}
+
+impl<H: Holder> Merge<H> {
+    /// The slots that a thread fills: an odd number, which puts threads in different banks.
+    const ITEMS: u32 = {
+        let fit = SHARED_BYTES / (size_of::<H::Held>() + 4) / Threads::THREADS as usize;
+        (if fit < 16 { fit as u32 - 1 } else { 14 }) | 1
+    };
+
+    /// The most elements that a block can merge.
+    pub const TILE: u32 = Threads::THREADS * Self::ITEMS;
+
+    const UNIT_LOG: u32 = align_of::<H::Held>().ilog2();
+    const UNITS: u32 = size_of::<H::Held>() as u32 >> Self::UNIT_LOG;
+
+    /// The positions that `level` reads.
+    fn level(&self, level: u32) -> Shared<u16> {
+        self.positions.skip(level % 2 * (Self::TILE + 1))
+    }
+
+    /// Fills `starts` and `offsets`. Returns false if this tile's cuts pass the next one's, which no
+    /// true order can cause. Ends with a barrier.
+    fn find_runs(&self, block: Block<Threads>, pass: &Pass<H::Comparator>, len: u32) -> bool {
+        let (number, way) = (block.index(), block.thread());
+        let [mut from, mut to] = [0, 0];
+        if pass.run_tiles == 0 && way == 0 {
+            [from, to] = [number * pass.tile, number * pass.tile + len];
+        } else if pass.run_tiles > 0 && way < MAX_WAYS {
+            let is_last = number + 1 == block.count() || pass.tiles_before(number + 1) == 0;
+            let cut = |number| pass.cuts.load(number * MAX_WAYS + way);
+            from = cut(number);
+            to = if is_last { pass.run_start(number, way + 1) } else { cut(number + 1) };
+        }
+        let start = Sums::of_warp(to.wrapping_sub(from), 32).before;
+        if block.warp() == 0 && warp::lane() <= MAX_WAYS {
+            self.starts.store(way, start);
+        }
+        if way < MAX_WAYS {
+            self.offsets.store(way, from.wrapping_sub(start));
+        }
+        !block.any(to < from)
+    }
+
+    /// Parks the elements. Ends with a barrier.
+    fn load(&self, block: Block<Threads>, pass: &Pass<H::Comparator>, len: u32) {
+        let (mut next_run, mut end, mut offset) = (0, 0, 0u32);
+        let read = |slot: u32| {
+            while slot >= end {
+                (offset, end) = (self.offsets.load(next_run), self.starts.load(next_run + 1));
+                next_run += 1;
+            }
+            pass.from.cast().load(offset.wrapping_add(slot))
+        };
+        block.pump::<24, _>(len, 0, read, |slot, element| self.elements.store(slot, element));
+        for slot in block.cover(len + 1) {
+            (0..2).for_each(|level| self.level(level).store(slot, slot.min(len - 1) as u16));
+        }
+        block.sync();
+    }
+
+    /// Merges each two runs of `level`. Returns whether every thread went on exactly where the one
+    /// before it stopped, and so no position was lost. Ends with a barrier.
+    fn merge(
+        &self,
+        block: Block<Threads>,
+        pass: &Pass<H::Comparator>,
+        runs: Runs,
+        level: u32,
+    ) -> bool {
+        let (from, to, first) =
+            (self.level(level), self.level(level + 1), block.thread() * Self::ITEMS);
+        let read = |slot: u32| {
+            let position = u32::from(from.load(slot));
+            (position, self.elements.load(position))
+        };
+        let less = |a: &(u32, H::Held), b: &(u32, H::Held)| H::less(&pass.rule, &a.1, &b.1);
+        let bounds = |pair: u32| [0, 1, 2].map(|run| runs.start((2 * pair + run) << level));
+
+        let (mut left, mut taken_over) = (0, None);
+        if first < runs.len {
+            let mut pair = runs.of_thread(block.thread()) >> (level + 1);
+            let [start, mut middle, mut end] = bounds(pair);
+            left = merge_cut([start, middle, end], first - start, |a, b| less(&read(a), &read(b)));
+            taken_over = (first > start).then_some(left);
+            let mut right = middle + first - left;
+            let (mut left_head, mut right_head) = (read(left), read(right));
+            for slot in strided(first, (first + Self::ITEMS).min(runs.len), 1) {
+                while slot == end {
+                    pair += 1;
+                    [left, middle, end] = bounds(pair);
+                    (right, left_head, right_head) = (middle, read(left), read(middle));
+                }
+                let from_right = (left >= middle) | (right < end) & less(&right_head, &left_head);
+                to.store(slot, if from_right { right_head.0 } else { left_head.0 } as u16);
+                (left, right) = (left + u32::from(!from_right), right + u32::from(from_right));
+                let head = read(if from_right { right } else { left });
+                (left_head, right_head) =
+                    if from_right { (left_head, head) } else { (head, right_head) };
+            }
+        }
+        let handed_over = self.reducer.previous(block, left);
+        !block.any(taken_over.is_some_and(|left| left != handed_over))
+    }
+
+    fn store<U: Word>(
+        &self,
+        block: Block<Threads>,
+        pass: &Pass<H::Comparator>,
+        len: u32,
+        positions: Shared<u16>,
+    ) {
+        let to = pass.to.cast::<H::Held>().skip(block.index() * pass.tile).cast::<U>();
+        let read = |at: u32| {
+            let position = u32::from(positions.load(at / Self::UNITS));
+            self.elements.cast::<U>().load(position * Self::UNITS + at % Self::UNITS)
+        };
+        block.pump::<16, _>(len * Self::UNITS, to.skew(), read, |at, unit| to.store(at, unit));
+    }
+}

@@ -1,0 +1,101 @@
+//! Finds where each tile of a merge of many runs starts in each of them.
+
+use core::marker::PhantomData;
+
+use super::verdict::follows_failure;
+use super::{Holder, Rule};
+use crate::kernel::Kernel;
+use crate::shape::{Dims, Shape};
+use crate::simt::{Arena, Block, Global};
+
+/// A thread has an item for each run.
+type Runs = Dims<1, 8, 0>;
+
+/// The most runs that one pass merges.
+pub const MAX_WAYS: u32 = Runs::ITEMS;
+
+/// One pass of a merge sort. It merges each `ways` runs into one.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Pass<C> {
+    /// The order.
+    pub rule: Rule<C>,
+    /// The runs.
+    pub from: Global,
+    /// Where they are merged to.
+    pub to: Global,
+    /// The number of elements.
+    pub len: u32,
+    /// The elements that a block merges.
+    pub tile: u32,
+    /// The tiles in a run. Zero in the first pass, which sorts each tile from scratch.
+    pub run_tiles: u32,
+    /// A power of two.
+    pub ways: u32,
+    /// For each tile, its first index in each of [`MAX_WAYS`] runs.
+    pub cuts: Global<u32>,
+}
+
+impl<C> Pass<C> {
+    /// How many tiles of its merge come before tile `number`.
+    pub(super) fn tiles_before(&self, number: u32) -> u32 {
+        number % (self.run_tiles * self.ways)
+    }
+
+    /// Where run `way` starts, in the merge that has tile `number`. Further runs are empty.
+    pub(super) fn run_start(&self, number: u32, way: u32) -> u32 {
+        let tiles = number - self.tiles_before(number) + way.min(self.ways) * self.run_tiles;
+        (u64::from(tiles) * u64::from(self.tile)).min(self.len.into()) as u32
+    }
+}
+
+/// Finds the cuts of a tile in each thread.
+pub struct Partition<H>(PhantomData<H>);
+
+impl<H: Holder> Kernel for Partition<H> {
+    type Params = Pass<H::Comparator>;
+    type Shape = Runs;
+
+    fn carve(_: &mut Arena) -> Self {
+        Self(PhantomData)
+    }
+
+    fn run(self, block: Block<Runs>, pass: &Self::Params) {
+        let number = block.index() * Runs::THREADS + block.thread();
+        if follows_failure(pass.rule.panicked) || number >= pass.len.div_ceil(pass.tile) {
+            return;
+        }
+        let ends = Runs::items(|way| pass.run_start(number, way + 1));
+        let mut cuts = Runs::items(|way| pass.run_start(number, way));
+        let mut to_skip = pass.tiles_before(number) * pass.tile;
+        while to_skip > 0 {
+            // Powers of two make neighbouring tiles look at the same elements, which the cache has.
+            let share = 1 << to_skip.div_ceil(pass.ways).ilog2();
+            let step = |cut: u32, end: u32| u32::min(share, end - cut);
+            let look =
+                |cut, end| pass.from.cast::<H::Held>().load((cut + step(cut, end)).max(1) - 1);
+            let mut seen = Runs::items(|way| look(cuts[way], ends[way]));
+            // Fewer than `to_skip` elements can come before the least that is seen a share ahead in
+            // any run. So that run can be skipped that far.
+            while to_skip > pass.ways * (share - 1) {
+                // The winner is a bit, as the compiler would turn an index into an array in memory.
+                let (mut least, mut winner, mut cut, mut end) = (seen[0], 1u32, cuts[0], ends[0]);
+                for way in 1..MAX_WAYS {
+                    if (cuts[way] < ends[way])
+                        & ((cut == end) | H::less(&pass.rule, &seen[way], &least))
+                    {
+                        (least, winner, cut, end) = (seen[way], 1 << way, cuts[way], ends[way]);
+                    }
+                }
+                (to_skip, cut) = (to_skip - step(cut, end), cut + step(cut, end));
+                let next = look(cut, end);
+                for way in 0..MAX_WAYS {
+                    if winner >> way & 1 != 0 {
+                        (cuts[way], seen[way]) = (cut, next);
+                    }
+                }
+            }
+        }
+        (0..MAX_WAYS).for_each(|way| pass.cuts.store(number * MAX_WAYS + way, cuts[way]));
+    }
+}
