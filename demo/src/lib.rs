@@ -2,7 +2,9 @@
 
 pub mod conformance;
 mod distribution;
+mod machine;
 mod test_key;
 
 pub use distribution::Distribution;
+pub use machine::Machine;
 pub use test_key::TestKey;

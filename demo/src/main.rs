@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
-use gpusort::{Algorithm, Gpu};
-use gpusort_demo::Distribution;
+use gpusort::{Algorithm, Gpu, Progress};
+use gpusort_demo::{Distribution, Machine};
+use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 /// As many keys as the emulator sorts in a moment.
@@ -24,6 +25,9 @@ struct Options {
     /// Time sizes from 1,024 up, beside `sort_unstable` and rayon.
     #[arg(long)]
     sweep: bool,
+    /// Sort from host memory with this much device memory, and show the progress.
+    #[arg(long, conflicts_with = "sweep")]
+    limit_kib: Option<usize>,
     /// The GPU's number.
     #[arg(long, default_value_t = 0)]
     device: usize,
@@ -36,6 +40,16 @@ enum Choice {
     Adaptive,
     EightBit,
     TwoBit,
+}
+
+impl From<Choice> for Algorithm {
+    fn from(choice: Choice) -> Self {
+        match choice {
+            Choice::Adaptive => Self::Adaptive,
+            Choice::EightBit => Self::EightBit,
+            Choice::TwoBit => Self::TwoBit,
+        }
+    }
 }
 
 /// The device's time for each step.
@@ -53,19 +67,31 @@ impl Times {
 
 fn main() -> Result<()> {
     let mut options = Options::parse();
-    let gpu = match Gpu::new(options.device) {
-        Err(error @ (gpusort::Error::NoDriver { .. } | gpusort::Error::NoDevice)) => {
-            options.n = options.n.min(EMULATED_KEYS);
-            println!(
-                "No GPU ({error}).\nSorting {} keys on the emulator, whose times mean nothing.",
-                options.n
-            );
-            Gpu::emulated()
-        }
-        opened => opened?,
-    };
+    let machine = Machine::open(options.device)?;
+    let gpu = &machine.gpu;
+    options.n = machine.size(options.n, EMULATED_KEYS);
     println!("Device: {}", gpu.name());
-    if options.sweep { sweep(&gpu, &options) } else { sort_once(&gpu, &options) }
+    match options.limit_kib {
+        _ if options.sweep => sweep(gpu, &options),
+        Some(kib) => sort_in_chunks(gpu, &options, kib.saturating_mul(1024)),
+        None => sort_once(gpu, &options),
+    }
+}
+
+fn sort_in_chunks(gpu: &Gpu, options: &Options, limit: usize) -> Result<()> {
+    let keys = options.distribution.generate::<u32>(options.n, options.seed);
+    let (mut sorted, bar, start) = (keys.clone(), ProgressBar::no_length(), Instant::now());
+    let draw = |progress: Progress| {
+        bar.set_length(progress.total);
+        bar.set_position(progress.done);
+    };
+    let sort = gpu.sort_host(&mut sorted).algorithm(options.algorithm.into());
+    sort.device_memory_limit(limit).progress(draw).run()?;
+    let time = start.elapsed();
+    bar.finish_and_clear();
+    verify(&keys, &sorted)?;
+    println!("{} {} u32 keys, sorted in {time:.2?} and verified", options.n, options.distribution);
+    Ok(())
 }
 
 fn sort_once(gpu: &Gpu, options: &Options) -> Result<()> {
@@ -114,11 +140,7 @@ fn sweep(gpu: &Gpu, options: &Options) -> Result<()> {
 }
 
 fn time_gpu(gpu: &Gpu, choice: Choice, keys: &[u32]) -> Result<Times> {
-    let algorithm = match choice {
-        Choice::Adaptive => Algorithm::Adaptive,
-        Choice::EightBit => Algorithm::EightBit,
-        Choice::TwoBit => Algorithm::TwoBit,
-    };
+    let algorithm = choice.into();
     let (mut buffer, mut sorted) = (gpu.upload(keys)?, keys.to_vec());
     // The first sort loads kernels and allocates scratch.
     gpu.sort(&mut buffer).algorithm(algorithm).run()?;
@@ -126,11 +148,15 @@ fn time_gpu(gpu: &Gpu, choice: Choice, keys: &[u32]) -> Result<Times> {
     let ((), upload) = gpu.time(|| buffer.write(keys))?;
     let ((), sort) = gpu.time(|| gpu.sort(&mut buffer).algorithm(algorithm).run())?;
     let ((), download) = gpu.time(|| buffer.read(&mut sorted))?;
+    verify(keys, &sorted)?;
+    Ok(Times { upload, sort, download })
+}
 
+fn verify(keys: &[u32], sorted: &[u32]) -> Result<()> {
     let mut expected = keys.to_vec();
     expected.par_sort_unstable();
     ensure!(sorted == expected, "the GPU's result differs from the CPU's");
-    Ok(Times { upload, sort, download })
+    Ok(())
 }
 
 fn time_cpu(keys: &[u32], sort: fn(&mut [u32])) -> Duration {

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
@@ -19,6 +20,8 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) struct Context {
     pub backend: Box<dyn Backend>,
     pub staging: Staging,
+    /// Counts each live [`Memory`](crate::memory::Memory), for tests.
+    pub allocations: AtomicUsize,
     functions: Mutex<HashMap<TypeId, Place<Function>>>,
     /// Users' modules, by their text.
     modules: Mutex<HashMap<Box<str>, Place<Handle>>>,
@@ -34,8 +37,8 @@ fn fill<T: Copy>(place: &Place<T>, load: impl FnOnce() -> Result<T>) -> Result<T
 
 impl Context {
     pub fn new(backend: Box<dyn Backend>) -> Arc<Self> {
-        let (staging, functions, modules) = Default::default();
-        Arc::new(Self { backend, staging, functions, modules })
+        let (staging, allocations, functions, modules) = Default::default();
+        Arc::new(Self { backend, staging, allocations, functions, modules })
     }
 
     /// The process's one context for a GPU, so that each kernel is loaded once.

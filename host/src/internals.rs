@@ -20,6 +20,11 @@ pub fn reveal_sample(gpu: &Gpu) -> Gpu {
     Gpu { sample_seed: 0, ..gpu.clone() }
 }
 
+/// How many allocations there are on the device of `gpu`, besides its staging memory.
+pub fn allocations(gpu: &Gpu) -> usize {
+    gpu.stream.context.allocations.load(std::sync::atomic::Ordering::Relaxed)
+}
+
 /// The module of each launch that `sort` would make.
 pub fn launches<K: Key>(sort: &Sort<K>) -> Result<Vec<String>> {
     let kernels = sort.request.submit(|operation| Ok(operation.plan(0)?.kernels()))?;

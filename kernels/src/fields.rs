@@ -64,7 +64,8 @@ impl<K: Word, S: Shape> Kernel for Pack<K, S> {
         for number in 0..MAX_FIELDS {
             let field = &params.fields[number];
             if field.bytes > 0 {
-                let is_words = (field.array.address() as u32 | field.stride | field.bytes) % 4 == 0;
+                let is_words =
+                    (field.array.address() as u32 | field.stride | field.bytes).is_multiple_of(4);
                 let raw = match is_words {
                     true => Self::read::<u32>(field, records),
                     false => Self::read::<u8>(field, records),

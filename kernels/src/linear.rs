@@ -7,21 +7,21 @@ use crate::word::Word;
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Linear {
-    /// Brings offsets down to [`PRECISION`] bits.
+    /// Brings offsets down to as many bits as leave `scale` precise.
     shift: u32,
     /// Ways for each such offset, as a fraction of 2^32.
     scale: u32,
 }
 
-/// Enough bits to place an offset well within one of 2^15 ways, and few enough that `scale` stays precise for two.
-const PRECISION: u32 = 26;
+/// The bits of an offset that count, beyond those that choose its way.
+const PRECISION: u32 = 20;
 
 impl Linear {
     /// Divides `0..=max` in `ways`.
     pub fn new<K: Word>(max: K, ways: u32) -> Self {
         // Just under 2^32, by more than the roundings below can add.
         const ONE: f32 = 4_294_963_200.0;
-        let shift = max.significant_bits().saturating_sub(PRECISION);
+        let shift = max.significant_bits().saturating_sub((ways.ilog2() + PRECISION).min(31));
         let steps = (max >> shift).low_u32() + 2;
         Self { shift, scale: (ratio(ways, steps) * ONE) as u32 }
     }

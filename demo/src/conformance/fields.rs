@@ -106,7 +106,7 @@ fn odd_and_large_records(rig: &Rig) -> Result<()> {
     check(rig, &[field!(Page, number)], |x, y| x.number.cmp(&y.number))
 }
 
-fn by_columns(Rig { gpu, setup }: &Rig) -> Result<()> {
+pub fn by_columns(Rig { gpu, setup }: &Rig) -> Result<()> {
     let len = setup.max_len;
     let (a, b, c, d) = (
         tying::<i8>(len, 1),

@@ -12,6 +12,7 @@ mod primitives;
 mod results;
 mod scratch;
 mod slices;
+mod soak;
 mod spans;
 mod streams;
 mod top_k;
@@ -22,6 +23,7 @@ use anyhow::Result;
 use gpusort::internals::{self, Config, Tuning, tuning};
 use gpusort::{Driver, Gpu};
 use libtest_mimic::{Arguments, Trial};
+pub use soak::Soak;
 
 /// A device, and how hard to work it.
 pub(crate) struct Rig {

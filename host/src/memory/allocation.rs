@@ -1,6 +1,7 @@
 //! Untyped memory.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::context::Context;
 use crate::driver::{Address, Space};
@@ -26,6 +27,7 @@ impl Memory {
             return Err(Error::OutOfMemory { bytes });
         }
         let address = context.backend.allocate(space, bytes.max(1))?;
+        context.allocations.fetch_add(1, Relaxed);
         Ok(Self { context: context.clone(), space, address, bytes })
     }
 
@@ -47,6 +49,7 @@ impl Drop for Memory {
     fn drop(&mut self) {
         // SAFETY: the owner has waited.
         unsafe { self.context.backend.free(self.space, self.address) };
+        self.context.allocations.fetch_sub(1, Relaxed);
     }
 }
 

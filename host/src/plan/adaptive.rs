@@ -18,16 +18,9 @@ const SMALL_BUCKET: u32 = 2048;
 /// Blocks for each multiprocessor that share the buckets: enough to even out their loads.
 const FINISHERS: u32 = 48;
 
-pub(crate) fn knob(i: usize) -> u32 {
-    static K: std::sync::LazyLock<Vec<u32>> = std::sync::LazyLock::new(|| {
-        std::env::var("K")
-            .unwrap_or("14,10,14,100".into())
-            .split(',')
-            .map(|x| x.parse().unwrap())
-            .collect()
-    });
-    K[i]
-}
+/// Up to this many keys, another round takes longer than the larger samples and emptier buckets that
+/// make one unlikely.
+const SHORT: u32 = 1 << 25;
 
 /// The most that round 0 can make of its spans, before their last split.
 #[derive(Clone, Copy, Default)]
@@ -79,17 +72,15 @@ impl Plan<'_> {
         let is_whole = !spans.are_listed() && spans.rows.count == 1 && spans.rows.width == len;
         let (split_tile, stray_len) = (kernels.split_top.tile, kernels.rounds.tile);
 
-        let mut later = self.limits(stray_len, 10);
-        let one_launch = is_whole && len <= self.limits(stray_len, 8).one_split;
-        let mut limits = self.limits(kernels.finish.tile, knob(1));
+        let later = self.limits(stray_len, len);
+        // Half-full buckets seldom overflow, however few samples one block can sort.
+        let one_launch = is_whole && len <= later.max_ways * (stray_len / 2);
+        let mut limits = self.limits(kernels.finish.tile, len);
         if one_launch {
-            later = Limits {
-                least_ways: len.div_ceil(SMALL_BUCKET).min(busy),
-                one_split: len,
-                ..self.limits(stray_len, 8)
-            };
-            limits = later;
+            let least_ways = len.div_ceil(SMALL_BUCKET).min(busy);
+            limits = Limits { uneven_bucket: stray_len / 2, least_ways, ..later };
         } else if !spans.are_listed() && spans.rows.width > limits.one_split {
+            // The launches are the same if a length on the device cuts a row short.
             limits.one_split = 0;
         }
         let width = spans.rows.width;
@@ -130,19 +121,20 @@ impl Plan<'_> {
         Ok(())
     }
 
-    fn limits(&self, capacity: u32, sixteenths: u32) -> Limits {
-        let (max_ways, uneven_bucket) = (self.tuning().max_ways, capacity * sixteenths / 16);
-        let one_split = max_ways * uneven_bucket;
+    /// The limits for buckets of `capacity`, in a sort of `len` keys.
+    fn limits(&self, capacity: u32, len: u32) -> Limits {
+        let (max_ways, is_short) = (self.tuning().max_ways, len <= SHORT);
+        let uneven_bucket = capacity * if is_short { 9 } else { 10 } / 16;
         Limits {
             capacity,
-            even_bucket: capacity * 7 / 8,
-            sloped_bucket: capacity * knob(0) / 16,
+            even_bucket: capacity * 29 / 32,
+            sloped_bucket: capacity * if is_short { 6 } else { 7 } / 8,
             uneven_bucket,
-            samples: knob(2),
+            samples: if is_short { 28 } else { 14 },
             max_ways,
             least_ways: 1,
-            one_split,
-            top_bucket: one_split,
+            one_split: max_ways * uneven_bucket,
+            top_bucket: max_ways * uneven_bucket,
         }
     }
 
@@ -157,7 +149,8 @@ impl Plan<'_> {
         let (Worst { keys, tiles, top_buckets, top_ways, .. }, key_bytes) =
             (worst, sort.widths.key);
         // A leftover is larger than a block, so there are few, and each has at most one short piece.
-        let later = self.limits(limits.capacity.min(kernels.rounds.tile), 10);
+        let later =
+            self.limits(limits.capacity.min(kernels.rounds.tile), sort.data.len.bound as u32);
         let leftovers = keys / later.capacity;
         let strays = 2 * leftovers + top_buckets;
         let segments = leftovers.max(top_buckets + worst.spans);
@@ -208,7 +201,7 @@ impl Plan<'_> {
 
 /// The ways for the first of two splits. Sharing them equally makes the runs of both the longest.
 fn top_ways(len: u32, limits: Limits, threads: u32) -> u32 {
-    let equal = (len / limits.even_bucket).isqrt() * knob(3) / 100 + 1;
+    let equal = (len / limits.even_bucket).isqrt() + 1;
     // A piece has about as many rows as there are ways, and a thread locates one row at a time.
     let in_one_go = threads - GROUP * 3 / 2;
     let within_reach = len.div_ceil(limits.uneven_bucket * limits.max_ways);

@@ -15,32 +15,57 @@ use crate::Result;
 /// know how many there are, and more blocks would take long just to find that they have no work.
 const LIST_BLOCKS: u32 = 8;
 
-/// From this width, a block sorts one row sooner than a warp does.
-const SLOW_FOR_A_WARP: u32 = 129;
+/// With up to this many warps for each multiprocessor, the kernel with the shortest code wins.
+const FEW_WARPS: u64 = 32;
 
 impl Plan<'_> {
     pub(super) fn rows(&mut self, sort: Sort, rows: Rows) -> Result<()> {
-        let warps = self.family(self.tuning().one_warp, sort.widths)?;
-        let fits = |family: &&OneBlock| rows.width <= family.sort.tile;
-        let quickest = self.families(self.tuning().one_block, sort.widths).find(fits);
-        let busiest = self.families(self.tuning().many_blocks, sort.widths).find(fits);
         let are_few = u64::from(rows.count) <= self.multiprocessors();
-
-        let block = match quickest {
-            Some(family) if are_few && rows.width >= SLOW_FOR_A_WARP => Some(family),
-            _ if rows.width <= warps.capacity() => {
-                let log = rows.width.next_power_of_two().ilog2();
-                let blocks = tiles(&warps.sort, u64::from(rows.count) << log) as u32;
-                self.in_warps(warps, sort, rows.into(), log..log + 1, blocks);
-                return Ok(());
-            }
-            _ => busiest.or(quickest),
-        };
-        match block {
+        if are_few && self.few_rows(sort, rows) {
+            return Ok(());
+        }
+        let fits = |family: &&OneBlock| rows.width <= family.sort.tile;
+        let (quick, full) = (self.tuning().quick_warp, self.tuning().one_warp);
+        let is_done = self.rows_in_warps(quick, sort, rows, FEW_WARPS * self.multiprocessors())
+            || self.rows_in_warps(full, sort, rows, u64::MAX);
+        let [busiest, quickest] = [self.tuning().many_blocks, self.tuning().one_block]
+            .map(|all| self.families(all, sort.widths));
+        match busiest.chain(quickest).find(fits) {
+            _ if is_done => {}
             Some(family) => self.in_blocks(family, sort, rows.into(), rows.count),
             None => self.adaptive(sort, rows.into())?,
         }
         Ok(())
+    }
+
+    /// Sorts rows that can each have a multiprocessor, if one launch can. Returns whether it could.
+    pub(super) fn few_rows(&mut self, sort: Sort, rows: Rows) -> bool {
+        let mut blocks = self.families(self.tuning().one_block, sort.widths);
+        self.rows_in_warps(self.tuning().quick_warp, sort, rows, u64::MAX)
+            || blocks
+                .find(|family| rows.width <= family.sort.tile)
+                .map(|family| self.in_blocks(family, sort, rows.into(), rows.count))
+                .is_some()
+    }
+
+    /// Returns whether one of `all` could sort the rows, in at most `most_blocks`.
+    fn rows_in_warps(
+        &mut self,
+        all: &'static [OneWarp],
+        sort: Sort,
+        rows: Rows,
+        most_blocks: u64,
+    ) -> bool {
+        let log = rows.width.next_power_of_two().ilog2();
+        let blocks = |family: &OneWarp| tiles(&family.sort, u64::from(rows.count) << log);
+        let suits =
+            |family: &&OneWarp| rows.width <= family.capacity() && blocks(family) <= most_blocks;
+        let family = self.families(all, sort.widths).find(suits);
+        family
+            .map(|family| {
+                self.in_warps(family, sort, rows.into(), log..log + 1, blocks(family) as u32)
+            })
+            .is_some()
     }
 
     /// Sorts the spans between `count` offsets.
@@ -121,13 +146,7 @@ impl Plan<'_> {
         self.launch(&family.sort, u64::from(blocks) * logs.len() as u64, params);
     }
 
-    pub(super) fn in_blocks(
-        &mut self,
-        family: &'static OneBlock,
-        sort: Sort,
-        spans: Spans,
-        blocks: u32,
-    ) {
+    fn in_blocks(&mut self, family: &'static OneBlock, sort: Sort, spans: Spans, blocks: u32) {
         self.launch(&family.sort, blocks.into(), block_sort::Params { data: sort.data, spans });
     }
 }

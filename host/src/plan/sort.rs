@@ -152,12 +152,11 @@ impl Plan<'_> {
             Algorithm::Adaptive => {}
         }
         let (len, bits) = (sort.data.len.bound, sort.data.order.bits().len());
-        let mut one_blocks = self.families(self.tuning().one_block, sort.widths);
-        if let Some(family) = one_blocks.find(|family| len <= family.sort.tile.into()) {
-            self.in_blocks(family, sort, Rows::dense(1, len as u32).into(), 1);
+        let row = (len <= MAX_LEN).then(|| Rows::dense(1, len as u32));
+        if row.is_some_and(|row| self.few_rows(sort, row)) {
             Ok(())
-        } else if bits > RADIX_BITS && len <= MAX_LEN {
-            self.adaptive(sort, Rows::dense(1, len as u32).into())
+        } else if let Some(row) = row.filter(|_| bits > RADIX_BITS) {
+            self.adaptive(sort, row.into())
         } else if sort.widths.value == 0
             && bits <= RADIX_BITS
             && len >= self.tuning().keys_per_counter << bits

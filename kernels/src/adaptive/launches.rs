@@ -1,5 +1,5 @@
-//! The kernels of a sort with two splits, in the order of their launches, but for
-//! [`Plan`](super::plan::Plan), which comes between the splits. They make up round 0.
+//! The kernels of round 0, in the order of their launches, but for [`Plan`](super::plan::Plan),
+//! which comes between the splits.
 
 use super::finish::Finisher;
 use super::runs::Gatherer;

@@ -34,6 +34,8 @@ pub struct Ways {
     pub uneven: u32,
     /// The most, with those.
     pub most: u32,
+    /// Whether it is part of a segment that was even, and so gets the benefit of a doubt.
+    pub is_likely_even: bool,
 }
 
 impl Limits {
@@ -46,7 +48,7 @@ impl Limits {
     /// The ways that let `len` keys be finished, and no fewer than `least`.
     pub fn to_finish(self, len: u32, least: u32) -> Ways {
         if len <= self.capacity && least <= 1 {
-            return Ways { even: 1, uneven: 1, most: 1 };
+            return Ways { even: 1, uneven: 1, most: 1, is_likely_even: false };
         }
         let ways = |bucket| len.div_ceil(bucket).max(least);
         self.ways(ways(self.even_bucket), ways(self.uneven_bucket))
@@ -54,6 +56,11 @@ impl Limits {
 
     fn ways(self, even: u32, uneven: u32) -> Ways {
         let capped = |ways: u32| ways.min(self.max_ways);
-        Ways { even: capped(even), uneven: capped(uneven), most: capped(2 * uneven) }
+        Ways {
+            even: capped(even),
+            uneven: capped(uneven),
+            most: capped(2 * uneven),
+            is_likely_even: false,
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The step between two splits: each top bucket becomes a segment, in pieces, with a map.
 
 use super::cutting::{Cutting, list_fill};
+use super::limits::Ways;
 use super::survey::Surveyor;
 use super::workspace::{Column, GROUP, List, Segment};
 use super::{Params, map};
@@ -102,9 +103,10 @@ impl<K: Word, S: Shape> Plan<K, S> {
     ) {
         let (work, surveyor, span) = (&params.work, self.surveyor, cutting.extent);
         let mut limits = params.limits;
-        limits.even_bucket =
-            if top.searches == 0 { limits.even_bucket } else { limits.sloped_bucket };
-        let ways = limits.to_finish(span.len, 1);
+        if top.searches != 0 {
+            limits.even_bucket = limits.sloped_bucket;
+        }
+        let ways = Ways { is_likely_even: top.searches == 0, ..limits.to_finish(span.len, 1) };
         let sample = Surveyor::<K, S>::sample(params, span.len, ways);
         let place = |number| self.offsets.load(number * STRIPES / cutting.count()) + number;
         let keys_in = |group| work.top_sums.load(top.sums + group * top.ways + way);

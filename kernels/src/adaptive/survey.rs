@@ -92,7 +92,7 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
             max: sampled.max + margin.min(K::MAX - sampled.max),
         };
         let even = dividing(bounds, ways.even);
-        if ways.most == 1 || self.is_even(block, size, &even) {
+        if ways.most == 1 || self.is_even(block, size, &even, ways.is_likely_even) {
             return even;
         }
         if sampled.min < sampled.max {
@@ -107,6 +107,7 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         block: Block<S>,
         size: u32,
         &Segment { ways, linear, bounds, .. }: &Segment,
+        is_likely: bool,
     ) -> bool {
         let counts = self.cuts.cast::<u32>();
         block.cover(ways).for_each(|bucket| counts.store(bucket, 0));
@@ -114,6 +115,9 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         for i in block.cover(size) {
             counts.counter(linear.way(self.samples.load(i) - K::truncate(bounds.min))).increment();
         }
+
+        // Even keys fail the first test once in 1,500 times, or in 80,000.
+        let tolerance = if is_likely { 6 } else { 4 };
 
         // One scan sums the counts, in the low half, and their squares, in the high half.
         let (mut done, mut drifts) = (0u64, false);
@@ -124,7 +128,8 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
             let sums = self.reducer.scan(block, (count * count) << 32 | count);
             // Kolmogorov and Smirnov's test, which sees slopes.
             let drift = u64::from(((done + sums.before) as u32 * ways).abs_diff(bucket * size));
-            drifts |= bucket < ways && drift * drift > u64::from(4 * size) * u64::from(ways * ways);
+            drifts |= bucket < ways
+                && drift * drift > u64::from(tolerance * size) * u64::from(ways * ways);
             done += sums.total;
         }
         // Pearson's test, which sees lumps. The bound is five standard deviations or more.

@@ -53,8 +53,9 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
             self.crowds.clear(block);
             block.sync();
             tile.rows(|i| bin(spots[i]).increment());
-            let crowded = self.turn_counts_into_starts(tile, linear.is_exact());
-            if !crowded || Self::RESPREADS == 0 || respreads == Self::RESPREADS {
+            let is_last = Self::RESPREADS == 0 || respreads == Self::RESPREADS;
+            let crowded = self.turn_counts_into_starts(tile, linear.is_exact(), is_last);
+            if !crowded || is_last {
                 break crowded;
             }
             tile.rows(|i| spots[i] = self.respread(tile, spots[i]));
@@ -83,8 +84,9 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
         true
     }
 
-    /// Returns whether a bin that needs sorting is crowded. Starts and ends with a barrier.
-    fn turn_counts_into_starts(self, tile: Tile<S>, bins_are_exact: bool) -> bool {
+    /// Returns whether a bin that needs sorting is crowded, and for bare keys `lists` those that are.
+    /// Starts and ends with a barrier.
+    fn turn_counts_into_starts(self, tile: Tile<S>, bins_are_exact: bool, lists: bool) -> bool {
         let (block, counters) = (tile.block, self.stage.words);
         let first = opaque(block.thread() * S::ITEMS);
         let (mut sum, mut fullest) = (0, 0);
@@ -96,7 +98,7 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
         let mut start = self.stage.reducer.scan(block, sum).before;
 
         let crowded = fullest > exchange::MAX_BIN && !bins_are_exact;
-        if crowded && !V::STABLE {
+        if crowded && lists && !V::STABLE {
             let mut end = start;
             for count in strided(first, first + opaque(S::ITEMS), 1).map(|bin| counters.load(bin)) {
                 end += count;

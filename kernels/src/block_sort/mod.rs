@@ -2,9 +2,8 @@
 //!
 //! Bare keys are sorted as their ordinals. Keys with values stay parked, and a 32-bit *proxy* is
 //! sorted in the place of each: a window of its ordinal above its position. The position breaks
-//! ties, which makes the sort stable. The window starts at the highest bit in which the tile's keys
-//! differ, so it nearly always decides the order, and the few keys that it leaves tied are compared
-//! in full.
+//! ties, which makes the sort stable. The window says where the key lies among the tile's others, so
+//! it nearly always decides the order, and the few keys that it leaves tied are compared in full.
 //!
 //! Either way the fast path is a counting pass, in `bins`. A tile that is too skewed for it gets a
 //! merge sort.
@@ -20,7 +19,7 @@ use crate::data::{Columns, Transfer};
 use crate::kernel::Kernel;
 use crate::order::Order;
 use crate::shape::Shape;
-use crate::simt::{Arena, Block, opaque};
+use crate::simt::{Arena, Block, Global, opaque};
 use crate::spans::{Span, Spans};
 use crate::word::{Payload, Word};
 use heavy::Crowds;
@@ -75,9 +74,22 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
         let ordinals = order.ordinals::<K, S>(keys);
         let bounds = stage.reducer.bounds(tile.block, tile.bounds(ordinals));
         if V::STABLE {
-            self.sort_proxies(tile, ordinals, bounds, order);
-            stage.store(tile, to, start, |slot| Self::position(stage.words.load(slot)));
-            return;
+            let span_bits = (bounds.max - bounds.min).significant_bits();
+            let is_lossy = span_bits > order.bits().start + 32 - Self::POSITION_BITS;
+            self.sort_proxies(tile, ordinals, bounds, is_lossy, order);
+            let mut to = to;
+            // Where a proxy holds all of its key, that spares a scattered read.
+            if !S::COMPACT
+                && !is_lossy
+                && order.bits().len() as u32 == K::BITS
+                && !to.keys.is_null()
+            {
+                let offset =
+                    |slot| K::truncate((stage.words.load(slot) >> Self::POSITION_BITS).into());
+                tile.write(to.keys.cast().skip(start), |slot| order.key(bounds.min + offset(slot)));
+                to.keys = Global::NULL;
+            }
+            return stage.store(tile, to, start, |slot| Self::position(stage.words.load(slot)));
         }
 
         let (staged, keys) = (stage.keys, to.keys.cast().skip(start));
@@ -102,15 +114,21 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
         proxy % (1 << Self::POSITION_BITS)
     }
 
-    /// Leaves proxies in the stage's words, in the order of the keys that they stand for.
-    fn sort_proxies(self, tile: Tile<S>, ordinals: S::Items<K>, bounds: Bounds<K>, order: &Order) {
-        let (Stage { words, keys, .. }, span, lowest) =
-            (self.stage, bounds.max - bounds.min, order.bits().start);
-        let is_lossy = span.significant_bits() > lowest + 32 - Self::POSITION_BITS;
-        let shift = span.significant_bits().saturating_sub(32).max(lowest);
-        let word = |offset: K, position| match (offset >> shift).low_u32() {
-            window if is_lossy => window,
-            whole => whole << Self::POSITION_BITS | position,
+    /// Leaves proxies in the stage's words, in the order of the keys that they stand for. They are
+    /// lossy if the keys differ in more bits than fit above a position.
+    fn sort_proxies(
+        self,
+        tile: Tile<S>,
+        ordinals: S::Items<K>,
+        bounds: Bounds<K>,
+        is_lossy: bool,
+        order: &Order,
+    ) {
+        let (Stage { words, keys, .. }, span) = (self.stage, bounds.max - bounds.min);
+        let shift = span.significant_bits().saturating_sub(32).max(order.bits().start);
+        let (scale, kept) = if is_lossy { (1, 0) } else { (1 << Self::POSITION_BITS, u32::MAX) };
+        let word = |offset: K, position: u32| {
+            (offset >> shift).low_u32().wrapping_mul(scale) | position & kept
         };
         let proxies = S::items(|i| word(ordinals[i].wrapping_sub(bounds.min), tile.position(i)));
         if span == K::ZERO {

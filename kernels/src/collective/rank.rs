@@ -9,7 +9,7 @@ use core::ops::Range;
 
 use super::{Reducer, Sums, Tile};
 use crate::shape::Shape;
-use crate::simt::{Counter, Plain, Shared, strided, warp};
+use crate::simt::{Counter, Plain, Shared, opaque, strided, warp};
 
 /// The most values that a digit can have.
 pub const MAX_WAYS: u32 = 512;
@@ -123,17 +123,25 @@ impl<S: Shape> Ranking<S> {
     /// Places a warp's items when many have one counter, as in ordered or repetitive input. Those
     /// share a single atomic.
     fn place_clump(self, counters: S::Items<Counter>, common: Counter) -> S::Items<u32> {
-        let mine: u32 = (0..S::ITEMS).map(|i| u32::from(counters[i] == common)).sum();
-        let total = Sums::of_warp(mine, 32).total;
-        let first = if warp::lane() == 0 { common.fetch_add(total) } else { 0 };
-        // A fresh copy makes the compiler compare again, and not keep a flag for each item.
-        let (mut next, common) = (warp::shuffle(first, 0), common.of_first_lane());
-        S::items(|i| {
+        const { assert!(S::ITEMS <= 32) };
+        let bits = (0..S::ITEMS).map(|i| u32::from(counters[i] == common) << i).sum();
+        // The compiler would keep a flag for each item, if it knew what these bits say.
+        let (in_clump, spare) =
+            (opaque(bits), self.counters.counter(self.sets() * self.ways + warp::lane()));
+        let is_in_clump = |bits: u32, i: u32| bits >> i & 1 != 0;
+        let slots = S::items(|i| {
             self.start_row();
-            let row = warp::ballot(counters[i] == common);
+            if is_in_clump(in_clump, i) { spare } else { counters[i] }.fetch_add(1)
+        });
+
+        let (total, in_clump) = (Sums::of_warp(in_clump.count_ones(), 32).total, opaque(in_clump));
+        let mut next =
+            warp::shuffle(if warp::lane() == 0 { common.fetch_add(total) } else { 0 }, 0);
+        S::items(|i| {
+            let row = warp::ballot(is_in_clump(in_clump, i));
             let slot = next + (row & warp::lower_lanes()).count_ones();
             next += row.count_ones();
-            if counters[i] == common { slot } else { counters[i].fetch_add(1) }
+            if is_in_clump(in_clump, i) { slot } else { slots[i] }
         })
     }
 }

@@ -26,7 +26,9 @@ pub struct Tuning {
     pub eight_bit: &'static [EightBit],
     /// The counting sort.
     pub counting: &'static [Counting],
-    /// The sort of short spans.
+    /// The sort of short spans, if they are so few that only its latency counts.
+    pub quick_warp: &'static [OneWarp],
+    /// The same for many.
     pub one_warp: &'static [OneWarp],
     /// The sort in one block, for a block that has its multiprocessor to itself.
     pub one_block: &'static [OneBlock],
@@ -53,7 +55,10 @@ impl Tuning {
             families.iter().flat_map(F::kernels)
         }
         let radix = all(self.two_bit).chain(all(self.eight_bit)).chain(all(self.counting));
-        let short = all(self.one_warp).chain(all(self.one_block)).chain(all(self.many_blocks));
+        let short = all(self.quick_warp)
+            .chain(all(self.one_warp))
+            .chain(all(self.one_block))
+            .chain(all(self.many_blocks));
         single::kernels().into_iter().chain(radix).chain(short).chain(all(self.adaptive)).collect()
     }
 }

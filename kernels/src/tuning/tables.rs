@@ -59,6 +59,7 @@ pub static SHIPPED: Tuning = Tuning {
         Counting::of::<u16, Dims<32, 4, 64>, 32768>(),
         Counting::of::<u16, Dims<32, 4, 64>, 16384>(),
     ],
+    quick_warp: every!(OneWarp: u32, u64, u128; (Bare, u32, u64); (Dims<1, 4, 64>)),
     one_warp: table! { OneWarp:
         u32, Bare: Dims<4, 32, 96>;
         u32, u32: Dims<4, 32, 128>;
@@ -87,6 +88,7 @@ pub static SHIPPED: Tuning = Tuning {
         u8, u32: Dims<16, 11, 128>;
         u16, u32: Dims<16, 9, 128>;
         u32, u32: Dims<16, 15, 128>;
+        u32, u32: Dims<16, 17, 64>;
         u32, u32: Dims<8, 19, 128>;
         u64, u32: Dims<8, 15, 128>;
         u128, u32: Dims<8, 9, 128>;
@@ -118,7 +120,7 @@ pub static SHIPPED: Tuning = Tuning {
         u64, Bare: Sample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
         u128, Bare: WideSample, Dims<8, 12, 80>, Dims<8, 15, 128>, Dims<12, 5, 80>;
         u32, u32: Sample, Dims<12, 19, 80>, Dims<12, 19, 80>, Dims<12, 11, 80>;
-        u64, u32: Sample, Dims<12, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
+        u64, u32: Dims<32, 9, 64>, Dims<12, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
         // For any card.
         u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
         u64, Bare: WideSample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
@@ -147,6 +149,7 @@ pub static TINY: Tuning = Tuning {
     two_bit: every!(TwoBit: u8, u16, u32, u64, u128; (u32, u64); (Tiny)),
     eight_bit: every!(EightBit: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
     one_block: every!(OneBlock: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
+    quick_warp: every!(OneWarp: u32, u64, u128; (Bare, u32, u64); (Dims<1, 1, 0>)),
     one_warp: every!(OneWarp: u32, u64, u128; (Bare, u32, u64); (Dims<2, 2, 0>)),
     many_blocks: every!(OneBlock: u32, u64, u128; (Bare, u32, u64); (Tiny)),
     adaptive: every!(Adaptive: u32, u64, u128; (Bare, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny, Dims<1, 5, 0>)),

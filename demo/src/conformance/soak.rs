@@ -1,0 +1,132 @@
+//! Random operations without end, on many threads and in many processes.
+
+use std::process::Command;
+use std::thread;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use gpusort::{Driver, Gpu};
+use gpusort_rules::{ByA, HAS_PTX};
+use rand::rngs::SmallRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+use super::check::BitRange;
+use super::spans::any_size;
+use super::{
+    CUST, EMULATOR, Rig, Setup, fields, functions, primitives, results, slices, spans, top_k,
+};
+use crate::for_each_key;
+
+/// Draws random operations, types, sizes, distributions and options, and verifies each result.
+#[derive(Parser)]
+pub struct Soak {
+    /// The operations that each process draws. Each has at least one sort.
+    #[arg(long, default_value_t = 1000)]
+    draws: u64,
+    /// The seed of the first. To repeat a failure, give its seed and `--draws 1 --processes 1`.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    #[arg(long, default_value_t = 8)]
+    processes: u64,
+    /// Each has a stream of its own.
+    #[arg(long, default_value_t = 8)]
+    threads: u64,
+    /// Use the emulator, and no GPU.
+    #[arg(long)]
+    emulated: bool,
+}
+
+impl Soak {
+    /// Runs it, and reports the memory in use on the way.
+    pub fn run(&self) -> Result<()> {
+        if self.processes > 1 {
+            return self.spread();
+        }
+        let setup = if self.emulated {
+            EMULATOR
+        } else {
+            Setup { driver: Some(Driver::default()), ..CUST }
+        };
+        let rigs = (0..self.threads).map(|_| setup.open(0)).collect::<Result<Vec<_>, _>>()?;
+        let mut resident = Vec::new();
+        for [first, end] in
+            [0, 1, 2, 3].map(|part| [part, part + 1].map(|part| self.seed + self.draws * part / 4))
+        {
+            thread::scope(|scope| {
+                let work = |(rig, skip)| {
+                    let mut seeds = (first + skip..end).step_by(rigs.len());
+                    scope.spawn(move || {
+                        seeds.try_for_each(|seed| {
+                            draw(rig, seed).with_context(|| format!("seed {seed}"))
+                        })
+                    })
+                };
+                let threads: Vec<_> = rigs.iter().zip(0..).map(work).collect();
+                threads.into_iter().try_for_each(|thread| thread.join().expect("no panic"))
+            })?;
+            rigs.iter().map(|rig| &rig.gpu).try_for_each(Gpu::release_scratch)?;
+            resident.push(memory_stats::memory_stats().map_or(0, |usage| usage.physical_mem >> 20));
+            let held = rigs.iter().map(|rig| gpusort::internals::allocations(&rig.gpu)).max();
+            // Each stream has one, for its status.
+            ensure!(held <= Some(rigs.len()), "{held:?} allocations are left before seed {end}");
+        }
+        println!(
+            "{} draws from seed {} are right; resident MiB by quarters: {resident:?}",
+            self.draws, self.seed
+        );
+        Ok(())
+    }
+
+    fn spread(&self) -> Result<()> {
+        let start = |number| {
+            let mut child = Command::new(std::env::current_exe()?);
+            let options = [
+                ("draws", self.draws),
+                ("seed", self.seed + number * self.draws),
+                ("threads", self.threads),
+                ("processes", 1),
+            ];
+            child.args(options.map(|(name, value)| format!("--{name}={value}")));
+            child.args(self.emulated.then_some("--emulated")).spawn()
+        };
+        let children = (0..self.processes).map(start).collect::<Result<Vec<_>, _>>()?;
+        let statuses =
+            children.into_iter().map(|mut child| child.wait()).collect::<Result<Vec<_>, _>>()?;
+        ensure!(statuses.iter().all(|status| status.success()), "a process failed");
+        Ok(())
+    }
+}
+
+fn draw(rig: &Rig, seed: u64) -> Result<()> {
+    let rng = &mut SmallRng::seed_from_u64(seed);
+    // Most draws are short, so that there can be many.
+    let max_len = rig.setup.max_len
+        >> if rng.random_ratio(1, 16) { 0 } else { rig.setup.max_len.ilog2() / 4 };
+    let rig = &Rig { gpu: rig.gpu.clone(), setup: Setup { max_len, ..rig.setup } };
+    let (gpu, len) = (&rig.gpu, any_size(rng, max_len));
+    match rng.random_range(0..20) {
+        0 => primitives::check_scans::<u64>(gpu, len, seed)?,
+        1 => primitives::check_selection::<[u16; 3], u8>(gpu, len, rng.random_range(0..=8))?,
+        2 if HAS_PTX || rig.setup.driver.is_none() => {
+            functions::check(gpu, fields::tying(len + 2, seed), ByA)?
+        }
+        3 => fields::by_columns(rig)?,
+        _ => {}
+    }
+    for_each_key!(K => sort::<K> as fn(&Rig, &mut SmallRng) -> Result<()>).choose(rng).unwrap()(
+        rig, rng,
+    )
+}
+
+fn sort<K: BitRange>(rig: &Rig, rng: &mut SmallRng) -> Result<()> {
+    match rng.random_range(0..8) {
+        0..3 => {
+            let (trial, form) = results::draw::<K>(rig, rng);
+            form(&trial, &rig.gpu)
+        }
+        3..6 => spans::draw_spans::<K>(rig, rng),
+        6 => top_k::draw_top_k::<K>(rig, rng),
+        _ => slices::draw_host::<K>(rig, rng),
+    }
+}

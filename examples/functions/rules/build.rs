@@ -1,0 +1,3 @@
+fn main() {
+    gpusort_build::functions();
+}
