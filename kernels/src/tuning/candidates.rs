@@ -16,7 +16,7 @@ pub static CANDIDATES: Tuning = Tuning {
         u64, Bare: WideSample, Dims<8, 21, 80>, Dims<8, 21, 80>, Dims<12, 11, 80>;
         u64, Bare: WideSample, Dims<8, 20, 80>, Dims<8, 15, 64>, Dims<12, 11, 80>;
         u32, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
-        u32, u32: Sample, Dims<12, 16, 80>, Dims<12, 17, 80>, Dims<12, 11, 80>;
+        u32, u32: Sample, Dims<12, 19, 80>, Dims<12, 17, 80>, Dims<12, 11, 80>;
         u64, u32: WideSample, Dims<8, 14, 80>, Dims<8, 13, 80>, Dims<12, 7, 80>;
         u64, u32: Sample, Dims<8, 22, 128>, Dims<8, 23, 128>, Dims<12, 9, 80>;
     },

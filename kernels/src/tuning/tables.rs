@@ -119,7 +119,7 @@ pub static SHIPPED: Tuning = Tuning {
         // For 99 KiB or more.
         u64, Bare: Sample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
         u128, Bare: WideSample, Dims<8, 12, 80>, Dims<8, 15, 128>, Dims<12, 5, 80>;
-        u32, u32: Sample, Dims<12, 19, 80>, Dims<12, 19, 80>, Dims<12, 11, 80>;
+        u32, u32: Sample, Dims<12, 20, 80>, Dims<16, 15, 64>, Dims<12, 11, 80>;
         u64, u32: Dims<32, 9, 64>, Dims<12, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
         // For any card.
         u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
