@@ -81,8 +81,8 @@ impl<K: Word, S: Shape> Kernel for Delegates<K, S> {
 pub struct PickParams {
     /// The keys.
     pub rows: Params,
-    /// For each row, the numbers of the groups to copy.
-    pub chosen: Global<u32>,
+    /// For each row, the numbers of the groups to copy. Without these, the first is.
+    pub chosen: Integers,
     /// From one row's numbers to the next's.
     pub stride: u32,
     /// Gets the index of each copied key in its row.
@@ -105,7 +105,7 @@ impl<K: Word, S: Shape> Kernel for Pick<K, S> {
         let target = block.index() * S::THREADS + block.thread();
         let (row, slot) = (target / rows.written, target % rows.written);
         if row < rows.rows {
-            let group = chosen.load(row * stride + (slot >> rows.group_log));
+            let group = chosen.load_or((row * stride + (slot >> rows.group_log)).into(), 0) as u32;
             let index = (group << rows.group_log) + slot % (1 << rows.group_log);
             let key = match index < rows.width {
                 true => rows.keys.cast().load(row * rows.width + index),

@@ -69,6 +69,7 @@ fn top_k_of_hard_rows(Rig { gpu, setup }: &Rig) -> Result<()> {
         |_| f32::from_bits(u32::MAX),
     ];
     let keys: Vec<_> = rows.iter().flat_map(|&row| (0..width).map(row)).collect();
+    check(gpu, &keys[390..410], 1, 1, true)?;
     [1, 50, width].into_iter().try_for_each(|k| check(gpu, &keys, width, k, false))
 }
 

@@ -1,6 +1,7 @@
 //! The adaptive sort. The host queues the same launches whatever the data, and sizes every list for
 //! the worst case.
 
+use gpusort_kernels::adaptive::limits::AMPLE_SAMPLES;
 use gpusort_kernels::adaptive::workspace::{
     CONTROL_WORDS, GROUP, Level, Pieces, SURE_WAYS, Workspace,
 };
@@ -128,9 +129,9 @@ impl Plan<'_> {
         Limits {
             capacity,
             even_bucket: capacity * 29 / 32,
-            sloped_bucket: capacity * if is_short { 6 } else { 7 } / 8,
+            sloped_bucket: capacity * if is_short { 11 } else { 14 } / 16,
             uneven_bucket,
-            samples: if is_short { 28 } else { 14 },
+            samples: if is_short { AMPLE_SAMPLES } else { AMPLE_SAMPLES / 2 },
             max_ways,
             least_ways: 1,
             one_split: max_ways * uneven_bucket,

@@ -23,6 +23,10 @@ pub(crate) struct TopK {
 impl Plan<'_> {
     pub fn top_k(&mut self, job: &TopK) -> Result<()> {
         let (Rows { count, width, .. }, k) = (job.rows, job.k);
+        if width == 1 {
+            self.pick(job.params(0, 1, job.best), Integers::NONE, 0, job.indices, job);
+            return Ok(());
+        }
         // This makes the sort of the delegates and that of the candidates about equally long.
         let group_log = (width / k).ilog2() / 2;
         let (groups, candidates) = (width.div_ceil(1 << group_log), k << group_log);
@@ -51,7 +55,7 @@ impl Plan<'_> {
                 .map(|bytes| self.take_array((count * candidates).into(), bytes));
             self.pick(
                 job.params(group_log, candidates, keys),
-                chosen,
+                chosen.integers(),
                 stride,
                 indices.integers(),
                 job,
@@ -64,7 +68,7 @@ impl Plan<'_> {
             )?;
             (chosen, stride) = (indices, candidates);
         }
-        self.pick(job.params(0, k, job.best), chosen, stride, job.indices, job);
+        self.pick(job.params(0, k, job.best), chosen.integers(), stride, job.indices, job);
         Ok(())
     }
 
@@ -74,8 +78,8 @@ impl Plan<'_> {
         self.scoped(|plan| plan.sort(Job { keys, payload, len, order, layout, algorithm }))
     }
 
-    fn pick(&mut self, rows: Params, chosen: Array, stride: u32, indices: Integers, job: &TopK) {
-        let (kernel, chosen) = (PICK.of(job.keys.element_bytes), chosen.start.cast());
+    fn pick(&mut self, rows: Params, chosen: Integers, stride: u32, indices: Integers, job: &TopK) {
+        let kernel = PICK.of(job.keys.element_bytes);
         let blocks = (rows.rows * rows.written).div_ceil(kernel.threads);
         self.launch(kernel, blocks.into(), PickParams { rows, chosen, stride, indices });
     }

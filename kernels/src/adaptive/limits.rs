@@ -1,5 +1,8 @@
 //! How many buckets to make.
 
+/// With this many samples for each bucket, few overflow.
+pub const AMPLE_SAMPLES: u32 = 28;
+
 /// The sizes of bucket to aim for.
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -1,7 +1,7 @@
 //! The step between two splits: each top bucket becomes a segment, in pieces, with a map.
 
 use super::cutting::{Cutting, list_fill};
-use super::limits::Ways;
+use super::limits::{AMPLE_SAMPLES, Ways};
 use super::survey::Surveyor;
 use super::workspace::{Column, GROUP, List, Segment};
 use super::{Params, map};
@@ -106,8 +106,12 @@ impl<K: Word, S: Shape> Plan<K, S> {
         if top.searches != 0 {
             limits.even_bucket = limits.sloped_bucket;
         }
+        // Keys that were heavy enough for buckets of their own have lighter kin, which blur cuts.
+        if top.ways > limits.top(top.span.len).uneven {
+            limits.samples = AMPLE_SAMPLES;
+        }
         let ways = Ways { is_likely_even: top.searches == 0, ..limits.to_finish(span.len, 1) };
-        let sample = Surveyor::<K, S>::sample(params, span.len, ways);
+        let sample = Surveyor::<K, S>::sample(params, span.len, ways.uneven * limits.samples);
         let place = |number| self.offsets.load(number * STRIPES / cutting.count()) + number;
         let keys_in = |group| work.top_sums.load(top.sums + group * top.ways + way);
         // Until a sample is fetched, its place holds the group of rows that it is in.

@@ -37,10 +37,9 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         }
     }
 
-    /// The sample for a split of `len` keys.
-    pub fn sample(params: &Params, len: u32, ways: Ways) -> Sample {
-        let size = sample::size(len, ways.uneven * params.limits.samples, Self::ROOM);
-        Sample { size, len, seed: params.seed }
+    /// A sample of `len` keys, about as large as is `wanted`.
+    pub fn sample(params: &Params, len: u32, wanted: u32) -> Sample {
+        Sample { size: sample::size(len, wanted, Self::ROOM), len, seed: params.seed }
     }
 
     /// A segment with a map that suits a `span` of `keys`.
@@ -52,7 +51,7 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         span: Span,
         ways: Ways,
     ) -> Segment {
-        let sample = Self::sample(params, span.len, ways);
+        let sample = Self::sample(params, span.len, ways.uneven * params.limits.samples);
         let index = |i| span.start + sample.position(i);
         let sampled = self.fetch::<BATCH>(block, params, keys, sample.size, index);
         self.choose(block, sample.size, sampled, ways)
