@@ -169,10 +169,8 @@ impl Cub {
             let [ours, theirs] =
                 [&*ours, &theirs[call.result as usize]].map(|copy| copy[column].address());
             // SAFETY: as above.
-            ensure!(
-                unsafe { same_bytes(ours, theirs, bytes[column], gpu.raw_stream()) },
-                "wrong result for {cell}"
-            );
+            let same = unsafe { same_bytes(ours, theirs, bytes[column], gpu.raw_stream()) };
+            ensure!(same, "wrong result for {cell}");
         }
         Ok(ms)
     }

@@ -20,6 +20,13 @@
 //! # Ok::<(), gpusort::Error>(())
 //! ```
 //!
+//! | To | See |
+//! |---|---|
+//! | sort rows or segments, or find the best few | [`Sort::rows`], [`Sort::segments`], [`Gpu::top_k`] |
+//! | sort structs or tables | [`Gpu::sort_by_fields`], [`Gpu::sort_columns`], [`Gpu::sort_by`] |
+//! | sort host memory with options | [`Gpu::sort_host`] |
+//! | build something else | [`Gpu::exclusive_scan`], [`Gpu::select`], [`Gpu::scatter`], [`Gpu::module`] |
+//!
 //! Every result equals that of [`slice::sort_by`] bit for bit: ties keep their input order, and
 //! floats follow `total_cmp`. Bad arguments give an [`Error`] before anything is written.
 

@@ -41,7 +41,7 @@ fn table(mut rows: Vec<Row>, copy_rate: f64, worst: Option<usize>) -> Result<()>
         rows.truncate(count);
     }
     println!(
-        "| Workload | Keys | Distribution | Floor, ms | gpusort, ms | CUB, ms | Ratio | Target |"
+        "| Workload | Keys | Distribution | Floor, ms | gpusort, ms | Peer, ms | Ratio | Target |"
     );
     println!("|---|--:|---|--:|--:|--:|--:|--:|");
     let targets = targets();

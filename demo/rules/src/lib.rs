@@ -78,7 +78,7 @@ fn inconsistent(x: &Record, y: &Record, kind: &u32) -> bool {
         1 => true,
         2 => (x.a as u32 % 3 + 1) % 3 == y.a as u32 % 3,
         3 => x.c < y.c,
-        _ => (x.a ^ y.b).count_ones() % 2 == 0,
+        _ => (x.a ^ y.b).count_ones().is_multiple_of(2),
     }
 }
 comparator!(pub Inconsistent = inconsistent(Record; u32));

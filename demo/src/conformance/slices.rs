@@ -176,7 +176,15 @@ fn short_slices_stay_on_the_cpu(Rig { gpu, .. }: &Rig) -> Result<()> {
     let mut keys = noise::<u32>(1000, 1);
     fail_commands(gpu, 0..usize::MAX);
     gpu.sort_host(&mut keys).run()?;
-    gpu.sort_host(&mut Vec::from_iter((0..50_000).rev())).run()?;
+    let mut run = Vec::from_iter((-25_000..25_000).rev().map(|key| key / 3));
+    for _ in 0..2 {
+        gpu.sort_host(&mut run).run()?;
+        ensure!(run.iter().copied().eq((-25_000..25_000).map(|key| key / 3)));
+    }
+    // The one pair that is out of order lies across two blocks of the check.
+    run.swap(255, 256);
+    run[256] -= 1;
+    fails!(gpu.sort_host(&mut run).run(), Error::Driver { .. });
     fails!(gpu.sort_host(&mut keys).algorithm(Algorithm::Adaptive).run(), Error::Driver { .. });
     fails!(gpu.sort_host(&mut noise::<u32>(50_000, 1)).run(), Error::Driver { .. });
     same(&keys, &sorted(&noise(1000, 1)))

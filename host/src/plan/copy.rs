@@ -9,8 +9,11 @@ use super::{Array, Plan, Step, tiles};
 use crate::driver::Command;
 use crate::{Error, Result};
 
-/// The gather counts an element's units in 32 bits.
-const MAX_ELEMENT_BYTES: usize = 1 << 30;
+/// Kernels count the units of an element in 32 bits.
+pub(super) fn check_element(bytes: usize) -> Result<()> {
+    let too_large = Error::UnsupportedElement { bytes, reason: "the limit is 1 GiB" };
+    if bytes <= 1 << 30 { Ok(()) } else { Err(too_large) }
+}
 
 /// The logarithm of the widest unit at which every element of both arrays is aligned.
 pub(super) fn unit_log(a: Array, b: Array) -> u32 {
@@ -33,10 +36,7 @@ impl Plan<'_> {
     }
 
     pub fn gather(&mut self, from: Array, to: Array, len: Len, lookup: Lookup) -> Result<()> {
-        let bytes = from.element_bytes.min(to.element_bytes);
-        if bytes > MAX_ELEMENT_BYTES {
-            return Err(Error::UnsupportedElement { bytes, reason: "the limit is 1 GiB" });
-        }
+        check_element(from.element_bytes.min(to.element_bytes))?;
         self.move_units(from, to, len, lookup);
         Ok(())
     }

@@ -6,6 +6,7 @@ use gpusort_kernels::order::{Encoding, Order};
 use gpusort_kernels::primitives::gather::Lookup;
 use gpusort_kernels::tuning::single::{PACK, ZIP};
 
+use super::copy::check_element;
 use super::{Array, Job, Layout, Payload, Plan, tiles};
 use crate::{Algorithm, Key, Result, key};
 
@@ -64,6 +65,7 @@ impl Plan<'_> {
         indices: Array,
         len: Len,
     ) -> Result<()> {
+        fields.iter().try_for_each(|(array, _)| check_element(array.element_bytes))?;
         if fields.is_empty() || len.bound == 0 {
             self.count_up(indices, len);
             return Ok(());

@@ -5,46 +5,51 @@ use gpusort_kernels::order::Order;
 use gpusort_kernels::with_unit;
 use gpusort_kernels::word::Word;
 
-use super::job::{Arrays, Job, Keys};
+use super::job::{Arrays, Job, Keys, Parts};
 use crate::{Error, Result};
 
 /// The bare keys that `sort_unstable` sorts in the time of a trip to the GPU and back.
 const CROSSOVER: usize = 2300;
 
 /// Up to this many bytes of keys that are in order, or in reverse, are sooner checked than sent.
-const CHECKED_BYTES: usize = 64 << 20;
+const CHECKED_BYTES: usize = 4 << 20;
 
 fn is_bare(job: &Job) -> bool {
     job.value_bytes == 0 && job.ordering.bits.len() == 8 * job.ordering.key_bytes
 }
 
-pub(super) fn is_sooner(job: &Job, order: &Order, len: usize, arrays: &Arrays) -> bool {
-    fn is_one_run<W: Word + Pod>(order: &Order, keys: &[u8]) -> bool {
-        let keys: &[W] = bytemuck::cast_slice(keys);
-        let ordinal = |&key: &W| order.ordinal(key);
-        // Whole blocks are compared without a branch, and so in vectors.
-        let blocks = || keys.chunks(256).zip(keys[1..].chunks(256));
-        let holds = |test: fn(&W, &W) -> bool| {
-            blocks().all(|(a, b)| {
-                a.iter().zip(b).fold(true, |all, (a, b)| all & test(&ordinal(a), &ordinal(b)))
-            })
-        };
-        holds(W::le) || holds(W::ge)
+/// Sorts here, if that is sooner done. Returns whether it was.
+pub(super) fn sort(job: &Job, order: &Order, len: usize, arrays: &mut Arrays) -> Result<bool> {
+    // A stable sort takes longer for each key.
+    if len <= if is_bare(job) { CROSSOVER } else { CROSSOVER / 2 } {
+        job.parts.spans(len).try_for_each(|span| sort_span(job, order, arrays.part(job, span)))?;
+        return Ok(true);
     }
-    let [keys, _] = arrays.columns();
-    match is_bare(job) {
-        // A stable sort takes longer for each key.
-        false => len <= CROSSOVER / 2,
-        true if len <= CROSSOVER => true,
-        true => {
-            keys.len() <= CHECKED_BYTES
-                && with_unit!(job.ordering.key_bytes.ilog2(), W => is_one_run::<W>(order, keys))
+    Ok(match (&mut arrays.keys, job.parts) {
+        (Keys::Sorted(keys), Parts::Whole) if is_bare(job) && keys.len() <= CHECKED_BYTES => {
+            with_unit!(job.ordering.key_bytes.ilog2(), W => sort_run::<W>(order, bytemuck::cast_slice_mut(keys)))
         }
-    }
+        _ => false,
+    })
 }
 
-/// Sorts one span.
-pub(super) fn sort(job: &Job, order: &Order, mut arrays: Arrays) -> Result<()> {
+/// Sorts bare keys if they are in order already, or in reverse. Returns whether they were.
+fn sort_run<W: Word>(order: &Order, keys: &mut [W]) -> bool {
+    let never = |step: std::cmp::Ordering| {
+        let holds =
+            |all: bool, (&a, &b): (&W, &W)| all & (order.ordinal(a).cmp(&order.ordinal(b)) != step);
+        // Whole blocks are compared without a branch.
+        keys.chunks(256).zip(keys[1..].chunks(256)).all(|(a, b)| a.iter().zip(b).fold(true, holds))
+    };
+    let ascends = never(std::cmp::Ordering::Greater);
+    let descends = !ascends && never(std::cmp::Ordering::Less);
+    if descends {
+        keys.reverse();
+    }
+    ascends || descends
+}
+
+fn sort_span(job: &Job, order: &Order, mut arrays: Arrays) -> Result<()> {
     with_unit!(job.ordering.key_bytes.ilog2(), W => match &mut arrays.keys {
         Keys::Sorted(keys) if is_bare(job) => {
             sort_bare::<W>(order, bytemuck::cast_slice_mut(keys));

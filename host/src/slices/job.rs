@@ -44,11 +44,8 @@ impl<'a> Job<'a> {
         if self.limit.is_some() {
             trips::fit(&self, len).map(drop)?;
         }
-        if self.algorithm.is_none() && cpu::is_sooner(&self, &order, len, &arrays) {
-            return self
-                .parts
-                .spans(len)
-                .try_for_each(|span| cpu::sort(&self, &order, arrays.part(&self, span)));
+        if self.algorithm.is_none() && cpu::sort(&self, &order, len, &mut arrays)? {
+            return Ok(());
         }
         trips::sort(self, len, arrays)
     }
