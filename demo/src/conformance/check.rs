@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytemuck::Pod;
-use gpusort::{Algorithm, Argsort, ArgsortHost, Buffer, Gpu, Sort, SortHost};
+use gpusort::{Algorithm, Buffer, Gpu};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use rayon::prelude::*;
 
+use super::bit_range::BitRange;
 use crate::{Distribution, TestKey};
 
 /// What a trial sorts on its own.
@@ -167,8 +168,8 @@ impl Trial {
         attempt().with_context(|| format!("{} keys, {} indices, {self:?}", K::NAME, I::NAME))
     }
 
-    /// Like [`sort`](Self::sort) and then [`argsort`](Self::argsort), on host slices. A device length
-    /// and the default algorithm are left out.
+    /// Like [`sort`](Self::sort) and then [`argsort`](Self::argsort), on host slices. These have no
+    /// length on the device, and the default algorithm goes unnamed.
     pub fn on_host<K: BitRange, V: Pod>(&self, gpu: &Gpu, limit: usize) -> Result<()> {
         let trial = Self { device_len: None, ..self.clone() };
         macro_rules! with_options {
@@ -213,34 +214,6 @@ fn permuted<T: Copy>(input: &[T], moves: &[[usize; 3]]) -> Vec<T> {
     moves.iter().for_each(|&[start, to, from]| output[to] = input[start + from]);
     output
 }
-
-macro_rules! bit_ranges {
-    ($($method:ident: $builder:ident),*; $unsigned:tt; $($other:ty),*) => {
-        /// Lets generic code ask for a range of bits, which only unsigned keys have.
-        pub trait BitRange: TestKey {
-            const HAS_BITS: bool = false;
-
-            $(fn $method(builder: $builder<Self>, _: Range<u32>) -> $builder<Self> {
-                builder
-            })*
-        }
-
-        $(impl BitRange for $other {})*
-        bit_ranges!(@impl $unsigned {
-            const HAS_BITS: bool = true;
-
-            $(fn $method(builder: $builder<Self>, bits: Range<u32>) -> $builder<Self> {
-                builder.bits(bits)
-            })*
-        });
-    };
-    (@impl ($($key:ty),*) $body:tt) => { $(impl BitRange for $key $body)* };
-}
-bit_ranges!(
-    sort_by_bits: Sort, argsort_by_bits: Argsort, host_sort_by_bits: SortHost, host_argsort_by_bits: ArgsortHost;
-    (u8, u16, u32, u64, u128, usize);
-    i8, i16, i32, i64, i128, isize, half::f16, half::bf16, f32, f64
-);
 
 /// Elements of random bytes.
 pub fn noise<T: Pod>(len: usize, seed: u64) -> Vec<T> {

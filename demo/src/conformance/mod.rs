@@ -1,6 +1,7 @@
 //! One suite for the emulator and for a GPU through each driver. A test is named `rig::case`, and
 //! shows as ignored if its rig is missing.
 
+mod bit_range;
 mod check;
 mod errors;
 mod fields;

@@ -7,7 +7,8 @@ use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 
-use super::check::{BitRange, Parts, Trial, holds, noise, sorted};
+use super::bit_range::BitRange;
+use super::check::{Parts, Trial, holds, noise, sorted};
 use super::{Case, Needs, Rig, cases};
 use crate::{Distribution, TestKey, for_each_key};
 

@@ -9,7 +9,8 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::check::{BitRange, Parts, Trial, holds, noise, same, sorted};
+use super::bit_range::BitRange;
+use super::check::{Parts, Trial, holds, noise, same, sorted};
 use super::errors::fails;
 use super::results::draw;
 use super::spans::draw_parts;

@@ -1,4 +1,4 @@
-//! Random operations without end, on many threads and in many processes.
+//! Random operations, on many threads and in many processes.
 
 use std::process::Command;
 use std::thread;
@@ -11,7 +11,7 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::check::BitRange;
+use super::bit_range::BitRange;
 use super::spans::any_size;
 use super::{
     CUST, EMULATOR, Rig, Setup, fields, functions, primitives, results, slices, spans, top_k,

@@ -8,7 +8,8 @@ use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{RngExt, SeedableRng};
 
-use super::check::{BitRange, Parts, Trial, holds, noise};
+use super::bit_range::BitRange;
+use super::check::{Parts, Trial, holds, noise};
 use super::errors::fails;
 use super::results::draw;
 use super::{Case, Needs, Rig, cases};

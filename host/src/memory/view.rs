@@ -11,7 +11,16 @@ use crate::driver::Command;
 use crate::error::{Error, Result, check_len};
 use crate::stream::Stream;
 
-/// A range of a [`Buffer`](crate::Buffer), borrowed for reading.
+/// A range of a [`Buffer`](crate::Buffer), borrowed for reading. It cannot outlive the buffer:
+///
+/// ```compile_fail,E0505
+/// # let gpu = gpusort::Gpu::new(0)?;
+/// let buffer = gpu.zeros::<u32>(4)?;
+/// let view = buffer.slice(1..)?;
+/// drop(buffer);
+/// view.to_vec()?;
+/// # Ok::<(), gpusort::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct View<'a, T> {
     allocation: &'a Arc<Allocation>,
@@ -20,7 +29,16 @@ pub struct View<'a, T> {
     element: PhantomData<T>,
 }
 
-/// A range of a [`Buffer`](crate::Buffer), borrowed for writing.
+/// A range of a [`Buffer`](crate::Buffer), borrowed for writing. Nothing else can reach the buffer
+/// meanwhile:
+///
+/// ```compile_fail,E0499
+/// # let gpu = gpusort::Gpu::new(0)?;
+/// let mut buffer = gpu.zeros::<u32>(4)?;
+/// let (mut keys, mut values) = (buffer.slice_mut(..2)?, buffer.slice_mut(1..3)?);
+/// gpu.sort(&mut keys).values(&mut values).run()?;
+/// # Ok::<(), gpusort::Error>(())
+/// ```
 pub struct ViewMut<'a, T>(pub(super) View<'a, T>);
 
 impl<'a, T: Pod> View<'a, T> {

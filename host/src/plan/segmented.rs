@@ -20,32 +20,28 @@ const FEW_WARPS: u64 = 32;
 
 impl Plan<'_> {
     pub(super) fn rows(&mut self, sort: Sort, rows: Rows) -> Result<()> {
-        let are_few = u64::from(rows.count) <= self.multiprocessors();
-        if are_few && self.few_rows(sort, rows) {
+        let (tuning, multiprocessors) = (self.tuning(), self.multiprocessors());
+        if u64::from(rows.count) <= multiprocessors && self.few_rows(sort, rows)
+            || self.rows_in_warps(tuning.quick_warp, sort, rows, FEW_WARPS * multiprocessors)
+            || self.rows_in_warps(tuning.one_warp, sort, rows, u64::MAX)
+            || self.rows_in_blocks(tuning.many_blocks, sort, rows)
+            || self.rows_in_blocks(tuning.one_block, sort, rows)
+        {
             return Ok(());
         }
-        let fits = |family: &&OneBlock| rows.width <= family.sort.tile;
-        let (quick, full) = (self.tuning().quick_warp, self.tuning().one_warp);
-        let is_done = self.rows_in_warps(quick, sort, rows, FEW_WARPS * self.multiprocessors())
-            || self.rows_in_warps(full, sort, rows, u64::MAX);
-        let [busiest, quickest] = [self.tuning().many_blocks, self.tuning().one_block]
-            .map(|all| self.families(all, sort.widths));
-        match busiest.chain(quickest).find(fits) {
-            _ if is_done => {}
-            Some(family) => self.in_blocks(family, sort, rows.into(), rows.count),
-            None => self.adaptive(sort, rows.into())?,
-        }
-        Ok(())
+        self.adaptive(sort, rows.into())
     }
 
     /// Sorts rows that can each have a multiprocessor, if one launch can. Returns whether it could.
     pub(super) fn few_rows(&mut self, sort: Sort, rows: Rows) -> bool {
-        let mut blocks = self.families(self.tuning().one_block, sort.widths);
         self.rows_in_warps(self.tuning().quick_warp, sort, rows, u64::MAX)
-            || blocks
-                .find(|family| rows.width <= family.sort.tile)
-                .map(|family| self.in_blocks(family, sort, rows.into(), rows.count))
-                .is_some()
+            || self.rows_in_blocks(self.tuning().one_block, sort, rows)
+    }
+
+    /// Returns whether one of `all` could sort the rows.
+    fn rows_in_blocks(&mut self, all: &'static [OneBlock], sort: Sort, rows: Rows) -> bool {
+        let family = self.families(all, sort.widths).find(|family| rows.width <= family.sort.tile);
+        family.map(|family| self.in_blocks(family, sort, rows.into(), rows.count)).is_some()
     }
 
     /// Returns whether one of `all` could sort the rows, in at most `most_blocks`.

@@ -1,13 +1,13 @@
 //! The first `k` keys of each row, by sorts of far fewer keys than there are.
 
 use gpusort_kernels::data::{Integers, Len};
-use gpusort_kernels::order::{Encoding, Order};
+use gpusort_kernels::order::Order;
 use gpusort_kernels::spans::Rows;
 use gpusort_kernels::top_k::{Params, PickParams, lanes_log};
 use gpusort_kernels::tuning::single::{DELEGATES, PICK};
 
 use super::{Array, Job, Layout, Payload, Plan};
-use crate::{Algorithm, Result};
+use crate::{Algorithm, Result, key};
 
 pub(crate) struct TopK {
     pub keys: Array,
@@ -31,45 +31,43 @@ impl Plan<'_> {
         let group_log = (width / k).ilog2() / 2;
         let (groups, candidates) = (width.div_ceil(1 << group_log), k << group_log);
         let saved = u64::from(count) * u64::from(width.saturating_sub(groups + candidates));
-        let mut ranked = (job.keys, width);
-        if group_log >= 2
-            && (saved >= self.tuning().least_saving
-                || saved > 0 && width > self.tuning().widest_sorted)
-        {
-            let delegates = self.take_array((count * groups).into(), job.keys.element_bytes);
-            let kernel = DELEGATES.of(job.keys.element_bytes);
-            let threads =
-                u64::from(count * groups) << lanes_log(group_log, kernel.tile / kernel.threads);
-            let params = job.params(group_log, groups, delegates);
-            self.launch(kernel, threads.div_ceil(kernel.threads.into()), params);
-            ranked = (delegates, groups);
-        }
-
-        let (mut chosen, mut stride) = (self.take_array((count * ranked.1).into(), 4), ranked.1);
-        self.sort_rows(ranked.0, Payload::Indices(chosen), job.order, Rows::dense(count, stride))?;
-        if stride < width {
-            // Candidates must stay in the order of their indices, for the sake of ties.
-            let ascending = Order::new(32, Encoding::Unsigned, false, 0..32);
-            self.sort_rows(chosen, Payload::Nothing, ascending, Rows { count, width: k, stride })?;
-            let [keys, indices] = [job.keys.element_bytes, 4]
-                .map(|bytes| self.take_array((count * candidates).into(), bytes));
-            self.pick(
-                job.params(group_log, candidates, keys),
-                chosen.integers(),
-                stride,
-                indices.integers(),
-                job,
-            );
-            self.sort_rows(
-                keys,
-                Payload::Values(indices),
-                job.order,
-                Rows::dense(count, candidates),
-            )?;
-            (chosen, stride) = (indices, candidates);
-        }
-        self.pick(job.params(0, k, job.best), chosen.integers(), stride, job.indices, job);
+        let tuning = self.tuning();
+        let pays = saved >= tuning.least_saving || saved > 0 && width > tuning.widest_sorted;
+        let (order, stride) = match group_log >= 2 && pays {
+            true => (self.rank_candidates(job, group_log)?, candidates),
+            false => (self.argsort_rows(job.keys, job.order, job.rows)?, width),
+        };
+        self.pick(job.params(0, k, job.best), order.integers(), stride, job.indices, job);
         Ok(())
+    }
+
+    /// For each row, the indices of the keys in its best `k` groups, in the order of those keys.
+    fn rank_candidates(&mut self, job: &TopK, group_log: u32) -> Result<Array> {
+        let (Rows { count, width, .. }, k, bytes) = (job.rows, job.k, job.keys.element_bytes);
+        let (groups, candidates) = (width.div_ceil(1 << group_log), k << group_log);
+        let (kernel, delegates) =
+            (DELEGATES.of(bytes), self.take_array((count * groups).into(), bytes));
+        let threads =
+            u64::from(count * groups) << lanes_log(group_log, kernel.tile / kernel.threads);
+        let params = job.params(group_log, groups, delegates);
+        self.launch(kernel, threads.div_ceil(kernel.threads.into()), params);
+
+        let chosen = self.argsort_rows(delegates, job.order, Rows::dense(count, groups))?;
+        // Candidates must stay in the order of their indices, for the sake of ties.
+        let heads = Rows { count, width: k, stride: groups };
+        self.sort_rows(chosen, Payload::Nothing, key::order::<u32>(false), heads)?;
+
+        let [keys, indices] =
+            [bytes, 4].map(|bytes| self.take_array((count * candidates).into(), bytes));
+        let (params, rows) =
+            (job.params(group_log, candidates, keys), Rows::dense(count, candidates));
+        self.pick(params, chosen.integers(), groups, indices.integers(), job);
+        self.sort_rows(keys, Payload::Values(indices), job.order, rows).map(|()| indices)
+    }
+
+    fn argsort_rows(&mut self, keys: Array, order: Order, rows: Rows) -> Result<Array> {
+        let indices = self.take_array((rows.count * rows.width).into(), 4);
+        self.sort_rows(keys, Payload::Indices(indices), order, rows).map(|()| indices)
     }
 
     fn sort_rows(&mut self, keys: Array, payload: Payload, order: Order, rows: Rows) -> Result<()> {
