@@ -39,7 +39,8 @@ fn modules(_: &Path) -> Result<PathBuf, Box<dyn Error>> {
 
 #[cfg(feature = "rebuild-ptx")]
 fn modules(out: &Path) -> Result<PathBuf, Box<dyn Error>> {
-    use gpusort_kernels::{compile::compile, tuning};
+    use gpusort_kernels::kernel::compile::compile;
+    use gpusort_kernels::tuning;
 
     let folder = out.join("ptx");
     if folder.exists() {

@@ -147,7 +147,8 @@ fn fill<K: TestKey>(distribution: Distribution, keys: &mut [K], seed: u64) {
     }
 }
 
-fn zipf_offsets(len: usize, seed: u64) -> Vec<u32> {
+/// The offsets of [`Form::ZipfSegments`].
+pub fn zipf_offsets(len: usize, seed: u64) -> Vec<u32> {
     let lots = Distribution::Uniform.generate::<u64>(1 << 20, seed);
     let mut ranks = Vec::from_iter(1..=lots.len());
     ranks.sort_by_key(|rank| lots[rank - 1]);

@@ -2,7 +2,8 @@
 
 use std::panic::Location;
 
-use crate::{Fault, Launch, shared::SharedMemory};
+use crate::shared::SharedMemory;
+use crate::{Fault, Launch};
 
 pub(crate) type Site = &'static Location<'static>;
 
@@ -31,6 +32,8 @@ pub(crate) struct Thread {
 
 pub(crate) struct Block {
     pub index: u32,
+    /// See [`Visitor`](crate::history::Visitor).
+    pub interval: u32,
     pub threads: Vec<Thread>,
     pub shared: SharedMemory,
     /// The offers at each warp's last operation.
@@ -40,10 +43,11 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    pub fn new(index: u32, launch: Launch) -> Self {
+    pub fn new(index: u32, interval: u32, launch: Launch) -> Self {
         let thread = Thread { state: State::Ready, offer: 0, writes_seen: u64::MAX };
         Self {
             index,
+            interval,
             threads: vec![thread; launch.threads as usize],
             shared: SharedMemory::new(launch.shared_bytes as usize),
             exchanged: vec![[0; 32]; launch.threads as usize / 32],

@@ -4,7 +4,8 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use corosensei::{Coroutine, CoroutineResult, stack::DefaultStack};
+use corosensei::stack::DefaultStack;
+use corosensei::{Coroutine, CoroutineResult};
 
 use crate::block::{Block, State};
 use crate::thread::{Pause, Running};
@@ -30,6 +31,8 @@ struct Scheduler<'a> {
     kernel: &'static dyn Fn(),
     stacks: MutexGuard<'static, Vec<DefaultStack>>,
     global_writes: u64,
+    /// The one in which each block starts.
+    interval: u32,
 }
 
 pub(crate) fn run(device: &mut Device, launch: Launch, kernel: &dyn Fn()) -> Result<(), Fault> {
@@ -38,7 +41,8 @@ pub(crate) fn run(device: &mut Device, launch: Launch, kernel: &dyn Fn()) -> Res
     let stacks = STACK_POOLS.iter().find_map(|pool| pool.try_lock().ok());
     let stacks =
         stacks.unwrap_or_else(|| STACK_POOLS[0].lock().unwrap_or_else(PoisonError::into_inner));
-    let mut scheduler = Scheduler { device, launch, kernel, stacks, global_writes: 0 };
+    let interval = device.interval + 1;
+    let mut scheduler = Scheduler { device, launch, kernel, stacks, global_writes: 0, interval };
 
     let mut residents = Vec::new();
     let outcome = catch_unwind(AssertUnwindSafe(|| scheduler.run_all(&mut residents)));
@@ -88,10 +92,11 @@ impl Scheduler<'_> {
             })
         };
         let coroutines = (0..self.launch.threads).map(spawn).collect();
-        Resident { block: Block::new(index, self.launch), coroutines }
+        Resident { block: Block::new(index, self.interval, self.launch), coroutines }
     }
 
     fn retire(&mut self, resident: Resident) {
+        self.device.interval = self.device.interval.max(resident.block.interval);
         for mut coroutine in resident.coroutines {
             coroutine.force_unwind();
             self.stacks.push(coroutine.into_stack());

@@ -17,16 +17,18 @@
 //! # Ok::<(), gpusort_emulator::Fault>(())
 //! ```
 
+mod access;
 mod block;
 mod fault;
 mod grid;
+mod history;
 mod memory;
 mod shared;
 pub mod thread;
 
+pub use access::Access;
 pub use fault::Fault;
 pub use memory::Memory;
-pub use shared::Access;
 
 /// The card that a [`Device`] poses as.
 #[derive(Clone, Copy, Debug)]
@@ -65,13 +67,15 @@ pub struct Device {
     pub memory: Memory,
     config: Config,
     shuffle: Option<fastrand::Rng>,
+    /// The last that any block was in. See [`history::Visitor`].
+    interval: u32,
 }
 
 impl Device {
     /// A device with nothing allocated.
     pub fn new(config: Config) -> Self {
         let shuffle = config.seed.map(fastrand::Rng::with_seed);
-        Self { memory: Memory::default(), config, shuffle }
+        Self { memory: Memory::default(), config, shuffle, interval: 0 }
     }
 
     /// Runs `kernel` once for each thread of the grid.

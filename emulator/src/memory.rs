@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::{Fault, POISON};
+use crate::history::{History, Visitor};
+use crate::{Access, Fault, POISON};
 
 /// An address is an allocation's number above an offset of this many bits, so a stray access
 /// never lands in a neighbour.
@@ -24,7 +25,8 @@ pub struct Memory {
 struct Allocation {
     /// `u128` gives the bytes the alignment of the widest access.
     words: Vec<u128>,
-    bytes: usize,
+    /// One for each byte.
+    histories: Vec<History>,
 }
 
 impl Memory {
@@ -37,16 +39,15 @@ impl Memory {
         if is_full || countdown == Some(0) || bytes as u64 >> OFFSET_BITS != 0 {
             return None;
         }
-        let mut words = Vec::new();
-        words.try_reserve_exact(bytes.div_ceil(16)).ok()?;
-        words.resize(bytes.div_ceil(16), u128::from_ne_bytes([POISON; 16]));
+        let words = filled(bytes.div_ceil(16), u128::from_ne_bytes([POISON; 16]))?;
+        let histories = filled(bytes, History::default())?;
 
         let reused = if self.freed.len() > QUARANTINE { self.freed.pop_front() } else { None };
         let number = reused.unwrap_or_else(|| {
             self.allocations.push(None);
             self.allocations.len() - 1
         });
-        self.allocations[number] = Some(Allocation { words, bytes });
+        self.allocations[number] = Some(Allocation { words, histories });
         Some((number as u64 + 1) << OFFSET_BITS)
     }
 
@@ -68,27 +69,52 @@ impl Memory {
 
     /// The bytes in all live allocations.
     pub fn bytes_in_use(&self) -> usize {
-        self.allocations.iter().flatten().map(|allocation| allocation.bytes).sum()
+        self.allocations.iter().flatten().map(|allocation| allocation.histories.len()).sum()
     }
 
-    /// The `bytes` bytes at `address`.
+    /// The `bytes` bytes at `address`, which then count as written.
     pub fn bytes(&mut self, address: u64, bytes: usize) -> Result<&mut [u8], Fault> {
-        let start = self.pointer(address, bytes)?;
+        let start = self.pointer(address, bytes, Access::Write)?;
         // SAFETY: `pointer` checked the range, all of it is initialised, and `self` is borrowed.
         Ok(unsafe { std::slice::from_raw_parts_mut(start, bytes) })
     }
 
-    /// Where the `bytes` bytes at `address` are in host memory, until they are freed.
-    #[inline]
-    pub fn pointer(&mut self, address: u64, bytes: usize) -> Result<*mut u8, Fault> {
-        let (number, offset) = locate(address);
-        match self.allocations.get_mut(number) {
-            Some(Some(allocation)) if offset.saturating_add(bytes) <= allocation.bytes => {
-                Ok(allocation.words.as_mut_ptr().cast::<u8>().wrapping_add(offset))
-            }
-            _ => Err(Fault::OutOfBounds { space: "global", address, bytes }),
-        }
+    /// Notes an access by the host, and returns where the bytes are until they are freed.
+    pub fn pointer(
+        &mut self,
+        address: u64,
+        bytes: usize,
+        access: Access,
+    ) -> Result<*mut u8, Fault> {
+        self.visit(address, bytes, access, None)
     }
+
+    /// The same, for a block if there is a `visitor`.
+    #[inline]
+    pub(crate) fn visit(
+        &mut self,
+        address: u64,
+        bytes: usize,
+        access: Access,
+        visitor: Option<Visitor>,
+    ) -> Result<*mut u8, Fault> {
+        let (number, offset) = locate(address);
+        let outside = || Fault::OutOfBounds { space: "global", address, bytes };
+        let allocation = self.allocations.get_mut(number).and_then(Option::as_mut);
+        let Allocation { words, histories } = allocation.ok_or_else(outside)?;
+        let histories = histories.get_mut(offset..offset.saturating_add(bytes));
+        for history in histories.ok_or_else(outside)? {
+            history.add(address, access, visitor)?;
+        }
+        Ok(words.as_mut_ptr().cast::<u8>().wrapping_add(offset))
+    }
+}
+
+fn filled<T: Clone>(len: usize, element: T) -> Option<Vec<T>> {
+    let mut elements = Vec::new();
+    elements.try_reserve_exact(len).ok()?;
+    elements.resize(len, element);
+    Some(elements)
 }
 
 /// Splits an address into its allocation's number and its offset.

@@ -1,17 +1,6 @@
 //! Shared memory, with a race detector.
 
-use crate::{Fault, POISON};
-
-/// The kind of a memory access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// A load.
-    Read,
-    /// A store.
-    Write,
-    /// A read-modify-write, which does not race with others of its kind.
-    Atomic,
-}
+use crate::{Access, Fault, POISON};
 
 /// Who touched a byte, and in which interval between barriers.
 #[derive(Clone, Copy, Default)]
@@ -20,7 +9,7 @@ struct Touch {
     time: u32,
 }
 
-/// The last access of each kind, indexed by [`Access`].
+/// The last access of each kind, indexed by [`Access::kind`].
 type History = [Touch; 3];
 
 pub(crate) struct SharedMemory {
@@ -73,11 +62,11 @@ impl SharedMemory {
         };
         for history in histories {
             for (kind, &earlier) in history.iter().enumerate() {
-                if unordered(earlier) && (access == Access::Write || kind != access as usize) {
+                if unordered(earlier) && (access == Access::Write || kind != access.kind()) {
                     return Err(Fault::Race(earlier.thread, thread, address));
                 }
             }
-            history[access as usize] = Touch { thread, time: self.clock };
+            history[access.kind()] = Touch { thread, time: self.clock };
         }
         Ok(self.words.as_mut_ptr().cast::<u8>().wrapping_add(start))
     }

@@ -6,6 +6,7 @@ use std::panic::Location;
 use corosensei::Yielder;
 
 use crate::block::{Block, State};
+use crate::history::Visitor;
 use crate::{Access, Fault, Memory};
 
 /// Why a thread hands control back to the scheduler.
@@ -112,6 +113,12 @@ pub fn poll() {
     pause(Pause::Wait(State::Polling, 0));
 }
 
+/// Marks that the block has passed a grid barrier, which orders it after all other blocks. One of
+/// its threads calls this.
+pub fn pass_grid_barrier() {
+    with_block(|block, _| block.interval += 1);
+}
+
 /// An unsigned integer: the unit of a memory access.
 pub trait Unit: Copy + sealed::Sealed {}
 
@@ -133,6 +140,7 @@ pub fn shared<T: Unit, R>(address: u32, access: Access, apply: impl FnOnce(&mut 
 /// Accesses the unit at `address` in global memory.
 #[inline]
 pub fn global<T: Unit, R>(address: u64, access: Access, apply: impl FnOnce(&mut T) -> R) -> R {
+    check_alignment(address, size_of::<T>());
     update(locate_global(address, size_of::<T>(), access), access, apply)
 }
 
@@ -140,9 +148,7 @@ pub fn global<T: Unit, R>(address: u64, access: Access, apply: impl FnOnce(&mut 
 /// may be at most 16.
 pub fn locate<T>(address: u64) -> *const T {
     check_alignment(address, align_of::<T>());
-    // SAFETY: see `Running`.
-    let memory = unsafe { &mut *Running::get().memory };
-    memory.pointer(address, size_of::<T>()).unwrap_or_else(|fault| fail(fault)).cast()
+    locate_global(address, size_of::<T>(), Access::Read).cast()
 }
 
 #[inline]
@@ -150,7 +156,7 @@ fn update<T: Unit, R>(place: *mut u8, access: Access, apply: impl FnOnce(&mut T)
     // SAFETY: the place is in bounds until the launch ends, and any bytes are a valid unit.
     let mut unit = unsafe { place.cast::<T>().read_unaligned() };
     let result = apply(&mut unit);
-    if access != Access::Read {
+    if access.writes() {
         // SAFETY: as above.
         unsafe { place.cast::<T>().write_unaligned(unit) };
     }
@@ -164,12 +170,12 @@ fn locate_shared(address: u32, bytes: usize, access: Access) -> *mut u8 {
 }
 
 fn locate_global(address: u64, bytes: usize, access: Access) -> *mut u8 {
-    check_alignment(address, bytes);
+    let visitor = with_block(|block, _| Visitor { block: block.index, interval: block.interval });
     let running = Running::get();
     // SAFETY: see `Running`.
     let (memory, writes) = unsafe { (&mut *running.memory, &mut *running.global_writes) };
-    *writes += u64::from(access != Access::Read);
-    memory.pointer(address, bytes).unwrap_or_else(|fault| fail(fault))
+    *writes += u64::from(access.writes());
+    memory.visit(address, bytes, access, Some(visitor)).unwrap_or_else(|fault| fail(fault))
 }
 
 fn check_alignment(address: u64, bytes: usize) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use gpusort_emulator::Access::{Atomic, Read, Write};
+use gpusort_emulator::Access::{Atomic, AtomicRead, AtomicWrite, Read, Write};
 use gpusort_emulator::{Config, Device, Fault, Launch, thread};
 
 const LAUNCH: Launch = Launch { blocks: 1, threads: 64, shared_bytes: 256, cooperative: false };
@@ -90,7 +90,7 @@ fn grid_barrier_with_too_many_blocks() {
     let meet = |words| {
         if thread::index() == 0 {
             take_ticket(words);
-            while thread::global(words, Read, |word: &mut u32| *word) < thread::blocks() {
+            while thread::global(words, AtomicRead, |word: &mut u32| *word) < thread::blocks() {
                 thread::poll();
             }
         }
@@ -109,6 +109,30 @@ fn counting_on_zeroed_memory() {
     let mut device = Device::new(Config::default());
     let fresh = device.memory.allocate(9).unwrap();
     assert!(!device.memory.bytes(fresh, 9).unwrap().contains(&0));
+}
+
+#[test]
+fn reading_what_nothing_wrote() {
+    let mut device = Device::new(Config::default());
+    let words = device.memory.allocate(8).unwrap();
+    device.memory.bytes(words, 7).unwrap();
+    let mut read =
+        |address| device.launch(LAUNCH, &|| thread::global(address, Read, |_: &mut u32| ()));
+    assert_eq!(read(words), Ok(()));
+    assert_eq!(read(words + 4), Err(Fault::Unwritten { address: words + 4 }));
+    assert!(device.memory.pointer(words, 8, Read).is_err());
+}
+
+#[test]
+fn blocks_racing() {
+    let races = |accesses: [_; 2]| {
+        let touch = |words| {
+            thread::global(words, accesses[thread::block_index() as usize], |_: &mut u32| ())
+        };
+        matches!(run(Launch { blocks: 2, ..LAUNCH }, touch), Err(Fault::BlocksRace { .. }))
+    };
+    assert_eq!([[Read, Write], [Write, Write], [Read, AtomicWrite]].map(races), [true; 3]);
+    assert_eq!([[Read, Read], [Atomic, Atomic], [AtomicRead, AtomicWrite]].map(races), [false; 3]);
 }
 
 #[test]

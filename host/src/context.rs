@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use gpusort_kernels::entry::Info;
+use gpusort_kernels::kernel::Info;
 
 use crate::driver::{Backend, Driver, Function, Handle, Object};
 use crate::memory::Staging;
@@ -71,6 +71,10 @@ impl Context {
             Some((ptx, name)) => self.module(name, ptx),
             None => self.backend.compile(&kernel.module(), &ptx::text(&kernel.module())?),
         })
+    }
+
+    pub fn is_loaded(&self, kernel: &Info) -> bool {
+        lock(&self.functions).contains_key(&(kernel.id)())
     }
 
     /// The function of each kernel, in order. New ones are compiled side by side.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use gpusort_kernels::spans::MAX_LEN;
+use gpusort_kernels::data::MAX_LEN;
 
 use crate::Algorithm;
 
@@ -122,6 +122,11 @@ pub(crate) fn check_short(what: &'static str, len: usize) -> Result<u32> {
 pub(crate) fn check_index(index_bytes: usize, greatest: usize, len: usize) -> Result<()> {
     let fits = index_bytes == 8 || u32::try_from(greatest).is_ok();
     if fits { Ok(()) } else { Err(Error::IndexTooNarrow { len }) }
+}
+
+/// Checks that they can number `len` elements, from zero.
+pub(crate) fn check_numbering(index_bytes: usize, len: usize) -> Result<()> {
+    check_index(index_bytes, len.saturating_sub(1), len)
 }
 
 /// Checks that kernels can take a `T` apart, and look at one where it lies.

@@ -1,6 +1,5 @@
 //! Marks in a stream, for ordering and for timing.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -50,12 +49,6 @@ impl Event {
         earlier.wait()?;
         self.wait()?;
         self.stream.backend().elapsed(earlier.event.handle, self.event.handle)
-    }
-}
-
-impl fmt::Debug for Event {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Event").finish_non_exhaustive()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Capture and replay of CUDA graphs.
 
-use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex};
 
 use crate::context::{Owned, lock};
@@ -28,7 +28,7 @@ pub struct Graph<B> {
 struct Replays {
     graph: Owned,
     stream: Arc<Stream>,
-    _kept: Option<Kept>,
+    kept: Kept,
 }
 
 impl Gpu {
@@ -60,16 +60,14 @@ impl Gpu {
         let stream = Owned::stream(&self.stream.context)?;
         self.stream.backend().begin_capture(stream.handle)?;
         let recording = Arc::new(Recording { stream, kept: Mutex::new(Some(Kept::default())) });
-        let recorded =
-            record(&Gpu { recording: Some(recording.clone()), ..self.clone() }, &mut buffers);
+        let recorder = Gpu { recording: Some(recording.clone()), ..self.clone() };
+        // The capture must end even after a panic, as a clone of the recorder may live on.
+        let recorded = catch_unwind(AssertUnwindSafe(|| record(&recorder, &mut buffers)));
 
-        let kept = lock(&recording.kept).take();
+        let kept = lock(&recording.kept).take().unwrap_or_default();
         let graph = Owned::graph(&recording.stream);
-        recorded?;
-        Ok(Graph {
-            replays: Replays { graph: graph?, stream: self.stream.clone(), _kept: kept },
-            buffers,
-        })
+        recorded.unwrap_or_else(|panic| resume_unwind(panic))?;
+        Ok(Graph { replays: Replays { graph: graph?, stream: self.stream.clone(), kept }, buffers })
     }
 
     pub(crate) fn refuse_recording(&self) -> Result<()> {
@@ -100,15 +98,8 @@ impl<B> Graph<B> {
     }
 }
 
-impl<B> fmt::Debug for Graph<B> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Graph").finish_non_exhaustive()
-    }
-}
-
 impl Drop for Replays {
     fn drop(&mut self) {
-        // After a failure no replay is running.
-        let _ = self.stream.drain();
+        self.kept.leak_unless(&self.stream.drain());
     }
 }

@@ -1,6 +1,7 @@
 //! Hooks for this workspace's tests and tuning tools. Not part of the API.
 
-pub use gpusort_kernels::adaptive::Sample;
+pub use gpusort_kernels::kernel::Info;
+pub use gpusort_kernels::sorts::adaptive::Sample;
 pub use gpusort_kernels::tuning::{self, Tuning};
 
 use crate::{Gpu, Key, Result, Sort};
@@ -8,6 +9,16 @@ use crate::{Gpu, Key, Result, Sort};
 /// The same stream, using no kernel that needs more shared memory than `bytes`.
 pub fn limit_shared_memory(gpu: &Gpu, bytes: u32) -> Gpu {
     Gpu { shared_bytes: bytes.min(gpu.shared_bytes), ..gpu.clone() }
+}
+
+/// The most shared memory that a kernel of `gpu` may use.
+pub fn shared_memory(gpu: &Gpu) -> u32 {
+    gpu.shared_bytes
+}
+
+/// Whether some operation on the device of `gpu` has needed `kernel`.
+pub fn is_loaded(gpu: &Gpu, kernel: &Info) -> bool {
+    gpu.stream.context.is_loaded(kernel)
 }
 
 /// The same stream, with another choice of kernels.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use gpusort_kernels::order::{Encoding, Order};
+use gpusort_kernels::data::{Encoding, Order};
 
 use crate::{Error, Result};
 
@@ -85,8 +85,7 @@ impl Ordering {
 
 /// The order of keys by all their bits.
 pub(crate) fn order<K: Key>(descending: bool) -> Order {
-    let bits = 8 * size_of::<K>() as u32;
-    Order::new(bits, K::ENCODING, descending, 0..bits)
+    Order::whole(size_of::<K>(), K::ENCODING, descending)
 }
 
 /// A key's bits, as the GPU reads them.

@@ -31,6 +31,7 @@
 //! floats follow `total_cmp`. Bad arguments give an [`Error`] before anything is written.
 
 mod context;
+mod debug;
 mod driver;
 mod error;
 mod event;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use gpusort_kernels::data::{Fault, Faults};
 use gpusort_kernels::simt::Global;
 
-use crate::context::{Context, Owned};
+use crate::context::{Context, Owned, lock};
 use crate::driver::{Backend, Command, Handle, Space};
 use crate::memory::Memory;
 use crate::{Error, Result};
@@ -22,6 +22,9 @@ const FAULTS: [(Fault, Error); 4] = [
     (Fault::BadOffsets, Error::BadOffsets),
     (Fault::IndexOutOfRange, Error::IndexOutOfRange),
 ];
+
+pub(crate) const FOREIGN_CAPTURE: Error =
+    Error::Capture { reason: "a capture begun by other code needs `Gpu::on_raw_stream`" };
 
 pub(crate) struct Stream {
     pub context: Arc<Context>,
@@ -61,6 +64,13 @@ impl Kept {
             self.captured.push(memory);
         }
     }
+
+    /// See [`Memory::leak_unless`].
+    pub fn leak_unless(&mut self, waited: &Result<()>) {
+        if waited.is_err() {
+            std::mem::forget(std::mem::take(self));
+        }
+    }
 }
 
 impl Stream {
@@ -95,9 +105,21 @@ impl Stream {
         &*self.context.backend
     }
 
+    /// Whether other code is capturing the stream. That is an error unless it is [`Access::Raw`].
+    pub fn is_captured(&self) -> Result<bool> {
+        let is_captured =
+            self.access != Access::Ours && self.backend().is_capturing(self.handle)?;
+        if is_captured && self.access == Access::Shared {
+            Err(FOREIGN_CAPTURE)
+        } else {
+            Ok(is_captured)
+        }
+    }
+
     /// # Safety
     /// As for [`Backend::queue`].
     pub unsafe fn queue(&self, command: Command) -> Result<()> {
+        self.is_captured()?;
         // SAFETY: the caller's promise.
         unsafe { self.backend().queue(self.handle, command) }
     }
@@ -120,8 +142,11 @@ impl Stream {
 
     /// Returns the first fault that was reported, and forgets all.
     pub fn take_status(&self) -> Result<()> {
-        let is_reported =
-            |(fault, _): &(Fault, Error)| self.status_word(*fault).swap(0, Ordering::Relaxed) != 0;
+        // The bus need not make a swap atomic with a kernel's store, so a zero is never written back.
+        let is_reported = |(fault, _): &(Fault, Error)| {
+            let word = self.status_word(*fault);
+            word.load(Ordering::Relaxed) != 0 && word.swap(0, Ordering::Relaxed) != 0
+        };
         let reported = FAULTS.into_iter().filter(is_reported).reduce(|first, _| first);
         reported.map_or(Ok(()), |(_, error)| Err(error))
     }
@@ -134,8 +159,10 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // Work in flight may use the scratch and the status. After a failure none is running.
-        let _ = self.drain();
+        // Work in flight may use the scratch and the status.
+        let waited = self.drain();
+        lock(&self.kept).leak_unless(&waited);
+        self.status.leak_unless(waited);
     }
 }
 

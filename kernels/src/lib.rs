@@ -4,15 +4,16 @@
 //! From the bottom up:
 //!
 //! - [`simt`]: threads, warps and memory, on a GPU or on the emulator.
+//! - [`kernel`] and [`data`]: how a kernel is declared, and how it sees the caller's keys.
 //! - [`collective`]: what a block does together: scan, rank, stage, look back.
-//! - [`two_bit`]: the classic radix sort. Read this one first.
-//! - [`eight_bit`], [`counting`], [`warp_sort`], [`block_sort`] and [`adaptive`]: the fast sorts.
-//! - [`classify`], [`top_k`] and [`fields`]: what brings other jobs down to those.
+//! - [`sorts`]: the sorts. Read [`sorts::two_bit`] first.
+//! - [`adapters`]: what brings other jobs down to those.
 //! - [`primitives`]: scan, select and their kin. [`user`]: kernels around a user's function.
 //! - [`tuning`]: which tile shapes exist, and so which kernels are compiled.
 //!
 //! Kernel code is safe Rust, as the emulator checks every access. On a GPU nothing does, so there
-//! the launch is the `unsafe` step: it vouches for the addresses in the parameters.
+//! the launch is the `unsafe` step: it vouches for the addresses in the parameters. So a
+//! user's function must call nothing in these modules.
 
 #![cfg_attr(target_arch = "nvptx64", no_std, allow(internal_features))]
 #![cfg_attr(
@@ -21,34 +22,17 @@
 )]
 
 #[macro_use]
-pub mod word;
-
-pub mod adaptive;
-pub mod block_sort;
-pub mod classify;
-pub mod collective;
-pub mod counting;
 pub mod data;
-pub mod eight_bit;
-pub mod fields;
-pub mod kernel;
-pub mod linear;
-pub mod order;
-pub mod primitives;
-pub mod shape;
-pub mod simt;
-pub mod spans;
-pub mod top_k;
-pub mod two_bit;
-pub mod user;
-pub mod warp_sort;
 
-#[cfg(feature = "compile")]
-pub mod compile;
-#[cfg(not(target_arch = "nvptx64"))]
-pub mod entry;
+pub mod adapters;
+pub mod collective;
+pub mod kernel;
+pub mod primitives;
+pub mod simt;
+pub mod sorts;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod tuning;
+pub mod user;
 
 pub use user::{Comparator, Function};
 

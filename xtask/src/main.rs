@@ -8,7 +8,9 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
 use gpusort_build::Toolchain;
-use gpusort_kernels::{SOURCE_HASH, compile::compile, tuning::SHIPPED};
+use gpusort_kernels::SOURCE_HASH;
+use gpusort_kernels::kernel::compile::compile;
+use gpusort_kernels::tuning::SHIPPED;
 use rayon::prelude::*;
 
 /// Each module's name, and its compressed PTX.

@@ -53,7 +53,7 @@ fn check<T: Pod>(
     Ok(())
 }
 
-fn by_one_field(rig: &Rig) -> Result<()> {
+pub fn by_one_field(rig: &Rig) -> Result<()> {
     #[derive(Clone, Copy, Pod, Zeroable)]
     #[repr(C)]
     struct Pair(u32, f32);
@@ -70,7 +70,7 @@ fn by_one_field(rig: &Rig) -> Result<()> {
     check(rig, &[field!(Nested, 0.0)], |x, y| x.0.0.cmp(&y.0.0))
 }
 
-fn by_several_fields(rig: &Rig) -> Result<()> {
+pub fn by_several_fields(rig: &Rig) -> Result<()> {
     let (a, b, c) = (field!(Record, a), field!(Record, b), field!(Record, c));
     check(rig, &[c.descending(), a], |x, y| y.c.total_cmp(&x.c).then(x.a.cmp(&y.a)))?;
     check(rig, &[b, a.descending(), c], |x, y| {

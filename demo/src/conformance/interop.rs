@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use cudarc::driver::{CudaContext, result, sys};
+use anyhow::{Context, Result, ensure};
+use cudarc::driver::{CudaContext, CudaGraph, CudaStream, result, sys};
 use gpusort::{Error, Gpu};
 
 use super::check::{Trial, holds, noise, sorted};
@@ -13,7 +13,7 @@ use crate::Distribution;
 
 pub fn cases() -> Vec<Case> {
     #[allow(unused_mut)]
-    let mut all = cases!(Gpu: cudarc_slices, foreign_capture, current_context_is_kept;);
+    let mut all = cases!(Gpu: cudarc_slices, foreign_capture, safe_captures_are_refused, current_context_is_kept;);
     #[cfg(feature = "cust")]
     all.extend(cases!(Gpu: cust_buffers;));
     all
@@ -31,6 +31,9 @@ fn cust_buffers(Rig { gpu, setup }: &Rig) -> Result<()> {
         gpu.sort(&mut keys).run()?;
         ensure!(keys.as_host_vec()? == sorted(&input));
     }
+    let other = second_context()?;
+    other.bind_to_thread()?;
+    fails!(gpu.sort(&mut DeviceBuffer::from_slice(&[2, 1])?).run(), Error::WrongDevice { .. });
     Ok(())
 }
 
@@ -49,22 +52,50 @@ fn cudarc_slices(Rig { gpu, setup }: &Rig) -> Result<()> {
     Ok(())
 }
 
+fn capture(stream: &Arc<CudaStream>, record: impl FnOnce() -> Result<()>) -> Result<CudaGraph> {
+    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
+    let recorded = record();
+    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    let graph = stream.end_capture(flags);
+    recorded?;
+    graph?.context("no graph")
+}
+
+/// Such a graph could be launched after our memory is freed, so none of our work may get into it.
+fn safe_captures_are_refused(Rig { gpu, .. }: &Rig) -> Result<()> {
+    let context = CudaContext::new(0)?;
+    // SAFETY: the one slice stays on its stream. Its events would spoil the capture.
+    unsafe { context.disable_event_tracking() };
+    let stream = context.new_stream()?;
+    let (shared, mut theirs) = (gpu.on_cudarc_stream(stream.clone())?, stream.clone_htod(&[2, 1])?);
+    let (mut keys, mut host) = (shared.upload(&[2, 1])?, shared.pinned(2)?);
+    let graph = capture(&stream, || {
+        fails!(shared.sort(&mut keys).run(), Error::Capture { .. });
+        fails!(keys.queue_read(&mut host), Error::Capture { .. });
+        fails!(keys.hand_to(gpu), Error::Capture { .. });
+        fails!(shared.record(), Error::Capture { .. });
+        fails!(gpu.sort(&mut theirs).run(), Error::Capture { .. });
+        Ok(())
+    })?;
+    graph.launch()?;
+    ensure!(stream.clone_dtoh(&theirs)? == [2, 1] && host.as_slice()? == [0, 0]);
+    holds(&keys, &[2, 1])
+}
+
 /// A reserved sort neither waits nor allocates, or this capture would fail.
 fn foreign_capture(Rig { gpu, setup }: &Rig) -> Result<()> {
     let stream = CudaContext::new(0)?.new_stream()?;
     // SAFETY: the stream and the buffers outlive the graph, which is launched on that stream.
     let raw = unsafe { gpu.on_raw_stream(stream.cu_stream().cast())? };
-    let (shared, input) = (gpu.on_cudarc_stream(stream.clone())?, noise::<u32>(setup.max_len, 1));
+    let input = noise::<u32>(setup.max_len, 1);
     let (mut keys, mut wide) = (raw.upload(&input)?, raw.zeros::<u64>(input.len())?);
-    let mut shared_keys = shared.upload(&[2, 1])?;
     raw.sort(&mut keys).reserve()?;
 
-    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
-    raw.sort(&mut keys).run()?;
-    fails!(raw.sort(&mut wide).run(), Error::ScratchTooSmall { .. });
-    fails!(shared.sort(&mut shared_keys).run(), Error::Capture { .. });
-    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
-    let graph = stream.end_capture(flags)?.expect("a graph");
+    let graph = capture(&stream, || {
+        raw.sort(&mut keys).run()?;
+        fails!(raw.sort(&mut wide).run(), Error::ScratchTooSmall { .. });
+        Ok(())
+    })?;
 
     raw.sort(&mut wide).run()?;
     raw.release_scratch()?;
@@ -85,7 +116,10 @@ fn current_context_is_kept(rig: &Rig) -> Result<()> {
         theirs.bind_to_thread()?;
         work()?;
         ensure!(result::ctx::get_current()? == Some(theirs.cu_ctx()));
-        fails!(rig.gpu.on_cudarc_stream(theirs.new_stream()?), Error::WrongDevice { .. });
+        for stream in [theirs.new_stream()?, theirs.default_stream()] {
+            fails!(rig.gpu.sort(&mut stream.clone_htod(&[2, 1])?).run(), Error::WrongDevice { .. });
+            fails!(rig.gpu.on_cudarc_stream(stream), Error::WrongDevice { .. });
+        }
         Ok(())
     };
     std::thread::scope(|scope| scope.spawn(on_a_fresh_thread).join().expect("no panic"))

@@ -8,6 +8,7 @@ mod fields;
 mod functions;
 mod huge;
 mod interop;
+mod kernels;
 mod modules;
 mod primitives;
 mod results;
@@ -166,6 +167,7 @@ pub fn run() -> ExitCode {
             scratch::cases,
             streams::cases,
             interop::cases,
+            kernels::cases,
             huge::cases,
         ];
         let cases = cases.into_iter().flat_map(|list| list()).filter(|case| setup.runs(case.needs));

@@ -66,30 +66,30 @@ fn scans_beside_other_work(Rig { gpu, setup }: &Rig) -> Result<()> {
     holds(&checksums, &Vec::from_iter(expected.into_iter().cycle().take(rounds)))
 }
 
-fn counts_and_order(rig: &Rig) -> Result<()> {
-    fn check<K: TestKey>(gpu: &Gpu, len: usize) -> Result<()> {
-        let mut keys = Distribution::Distinct256.generate::<K>(len, 1);
-        let (buffer, mut breaks) = (gpu.upload(&keys)?, gpu.upload(&[7])?);
-        let needle = keys.last().copied().unwrap_or(K::zeroed());
-        let count = keys.iter().filter(|key| key.bits() == needle.bits()).count();
-        ensure!(gpu.count(&buffer, needle).run()? == count as u64);
-        gpu.is_sorted(&buffer).run_into(&mut breaks)?;
-        holds(
-            &breaks,
-            &[keys.windows(2).filter(|pair| pair[1].compare(&pair[0]).is_lt()).count() as u64],
-        )?;
+pub fn check_counts<K: TestKey>(gpu: &Gpu, len: usize) -> Result<()> {
+    let mut keys = Distribution::Distinct256.generate::<K>(len, 1);
+    let (buffer, mut breaks) = (gpu.upload(&keys)?, gpu.upload(&[7])?);
+    let needle = keys.last().copied().unwrap_or(K::zeroed());
+    let count = keys.iter().filter(|key| key.bits() == needle.bits()).count();
+    ensure!(gpu.count(&buffer, needle).run()? == count as u64);
+    gpu.is_sorted(&buffer).run_into(&mut breaks)?;
+    holds(
+        &breaks,
+        &[keys.windows(2).filter(|pair| pair[1].compare(&pair[0]).is_lt()).count() as u64],
+    )?;
 
-        keys = sorted(&keys);
-        let buffer = gpu.upload(&keys)?;
-        ensure!(
-            gpu.is_sorted(&buffer).run()?
-                && gpu.is_sorted(&buffer).descending().run()? == (len < 2)
-        );
-        Ok(())
-    }
+    keys = sorted(&keys);
+    let buffer = gpu.upload(&keys)?;
+    ensure!(
+        gpu.is_sorted(&buffer).run()? && gpu.is_sorted(&buffer).descending().run()? == (len < 2)
+    );
+    Ok(())
+}
+
+fn counts_and_order(rig: &Rig) -> Result<()> {
     for len in lengths(rig) {
         let _: [(); 5] = for_each_key!(K in i8, half::f16, f32, u64, i128 => {
-            check::<K>(&rig.gpu, len).with_context(|| format!("{len} of {}", K::NAME))?
+            check_counts::<K>(&rig.gpu, len).with_context(|| format!("{len} of {}", K::NAME))?
         });
     }
     Ok(())
@@ -103,37 +103,41 @@ fn flags<F: TestKey>(len: usize, eighths: u8) -> Vec<F> {
     noise::<u8>(len, 9).iter().map(flag).collect()
 }
 
-fn scatters(Rig { gpu, setup }: &Rig) -> Result<()> {
-    fn check<T: Pod, I: gpusort::Index + TestKey, F: Flag + TestKey>(
-        gpu: &Gpu,
-        len: usize,
-    ) -> Result<()> {
-        let (source, before, flags) =
-            (noise::<T>(len, 1), noise::<T>(2 * len + 1, 2), flags::<F>(len, 4));
-        let target = |i: usize| i * 2 % len + usize::from(2 * i >= len) * (len + 1);
-        let mut indices = Vec::from_iter((0..len).map(|i| I::of_bits(target(i) as u128)));
-        let (buffer, mut to, mut expected) =
-            (gpu.upload(&source)?, gpu.upload(&before)?, before.clone());
-        gpu.scatter(&buffer, &gpu.upload(&indices)?)
-            .len_from(&gpu.upload(&[len as u32 - 1])?)
-            .run_into(&mut to)?;
-        (0..len - 1).for_each(|i| expected[target(i)] = source[i]);
-        holds(&to, &expected)?;
+pub fn check_scatters<T: Pod, I: gpusort::Index + TestKey, F: Flag + TestKey>(
+    gpu: &Gpu,
+    len: usize,
+) -> Result<()> {
+    let (source, before, flags) =
+        (noise::<T>(len, 1), noise::<T>(2 * len + 1, 2), flags::<F>(len, 4));
+    let target = |i: usize| i * 2 % len + usize::from(2 * i >= len) * (len + 1);
+    let mut indices = Vec::from_iter((0..len).map(|i| I::of_bits(target(i) as u128)));
+    let (buffer, mut to, mut expected) =
+        (gpu.upload(&source)?, gpu.upload(&before)?, before.clone());
+    gpu.scatter(&buffer, &gpu.upload(&indices)?)
+        .len_from(&gpu.upload(&[len as u32 - 1])?)
+        .run_into(&mut to)?;
+    (0..len - 1).for_each(|i| expected[target(i)] = source[i]);
+    holds(&to, &expected)?;
 
-        (to, expected) = (gpu.upload(&before)?, before);
-        for i in 0..len {
-            match flags[i].bits() {
-                0 => indices[i] = I::of_bits(u128::MAX),
-                _ => expected[target(i)] = source[i],
-            }
+    (to, expected) = (gpu.upload(&before)?, before);
+    for i in 0..len {
+        match flags[i].bits() {
+            0 => indices[i] = I::of_bits(u128::MAX),
+            _ => expected[target(i)] = source[i],
         }
-        gpu.scatter_if(&buffer, &gpu.upload(&indices)?, &gpu.upload(&flags)?).run_into(&mut to)?;
-        holds(&to, &expected)
     }
-    check::<u32, u32, u32>(gpu, setup.max_len)?;
-    check::<[u8; 3], u64, i8>(gpu, 1025)?;
-    check::<[u64; 128], u32, u64>(gpu, 50)?;
-    check::<u16, u64, u16>(gpu, 1)
+    gpu.scatter_if(&buffer, &gpu.upload(&indices)?, &gpu.upload(&flags)?).run_into(&mut to)?;
+    holds(&to, &expected)
+}
+
+fn scatters(Rig { gpu, setup }: &Rig) -> Result<()> {
+    let mut one = gpu.upload(&[0u8])?;
+    gpu.scatter(&gpu.upload(&[7; 5000])?, &gpu.zeros::<u32>(5000)?).run_into(&mut one)?;
+    holds(&one, &[7])?;
+    check_scatters::<u32, u32, u32>(gpu, setup.max_len)?;
+    check_scatters::<[u8; 3], u64, i8>(gpu, 1025)?;
+    check_scatters::<[u64; 128], u32, u64>(gpu, 50)?;
+    check_scatters::<u16, u64, u16>(gpu, 1)
 }
 
 pub fn check_selection<T: Pod, F: Flag + TestKey>(
@@ -167,43 +171,44 @@ fn selections(rig: &Rig) -> Result<()> {
     check_selection::<[u128; 64], u32>(&rig.gpu, 300, 4)
 }
 
+pub fn check_runs<K: TestKey, I: gpusort::Index + TestKey>(gpu: &Gpu, keys: &[K]) -> Result<()> {
+    let runs = keys.chunk_by(|a, b| a.bits() == b.bits());
+    let (heads, lengths): (Vec<K>, Vec<I>) =
+        runs.map(|run| (run[0], I::of_bits(run.len() as u128))).unzip();
+    let found = gpu.run_length_encode(&gpu.upload(keys)?).run()?;
+    holds(&found.0, &heads).and(holds(&found.1, &lengths))
+}
+
 fn runs(rig: &Rig) -> Result<()> {
-    fn check<K: TestKey, I: gpusort::Index + TestKey>(gpu: &Gpu, keys: &[K]) -> Result<()> {
-        let runs = keys.chunk_by(|a, b| a.bits() == b.bits());
-        let (heads, lengths): (Vec<K>, Vec<I>) =
-            runs.map(|run| (run[0], I::of_bits(run.len() as u128))).unzip();
-        let found = gpu.run_length_encode(&gpu.upload(keys)?).run()?;
-        holds(&found.0, &heads).and(holds(&found.1, &lengths))
-    }
     for len in lengths(rig) {
-        check::<f32, u32>(&rig.gpu, &sorted(&Distribution::Zipf.generate(len, 1)))?;
-        check::<u8, u64>(&rig.gpu, &Distribution::And3.generate(len, 1))?;
-        check::<u128, u32>(&rig.gpu, &vec![0; len])?;
+        check_runs::<f32, u32>(&rig.gpu, &sorted(&Distribution::Zipf.generate(len, 1)))?;
+        check_runs::<u8, u64>(&rig.gpu, &Distribution::And3.generate(len, 1))?;
+        check_runs::<u128, u32>(&rig.gpu, &vec![0; len])?;
     }
     Ok(())
 }
 
-fn lower_bounds(rig: &Rig) -> Result<()> {
-    fn check<K: TestKey>(gpu: &Gpu, len: usize) -> Result<()> {
-        let mut keys = sorted(&Distribution::Zipf.generate::<K>(len, 1));
-        let values =
-            [&keys[..len.min(700)], &noise(700, 2), &[0, u128::MAX].map(K::of_rank)].concat();
-        let needles = gpu.upload(&values)?;
-        let before = |value| keys.partition_point(|key| key.compare(value).is_lt()) as u32;
-        holds(
-            &gpu.lower_bound(&gpu.upload(&keys)?, &needles).run()?,
-            &Vec::from_iter(values.iter().map(before)),
-        )?;
+pub fn check_lower_bounds<K: TestKey>(gpu: &Gpu, len: usize) -> Result<()> {
+    let mut keys = sorted(&Distribution::Zipf.generate::<K>(len, 1));
+    let values = [&keys[..len.min(700)], &noise(700, 2), &[0, u128::MAX].map(K::of_rank)].concat();
+    let needles = gpu.upload(&values)?;
+    let before = |value| keys.partition_point(|key| key.compare(value).is_lt()) as u32;
+    holds(
+        &gpu.lower_bound(&gpu.upload(&keys)?, &needles).run()?,
+        &Vec::from_iter(values.iter().map(before)),
+    )?;
 
-        keys.reverse();
-        let before =
-            |value| keys[..len / 2].partition_point(|key| key.compare(value).is_gt()) as u64;
-        let (buffer, half) = (gpu.upload(&keys)?, gpu.upload(&[len as u32 / 2])?);
-        let found = gpu.lower_bound(&buffer, &needles).descending().len_from(&half).run()?;
-        holds(&found, &Vec::from_iter(values.iter().map(before)))
-    }
+    keys.reverse();
+    let before = |value| keys[..len / 2].partition_point(|key| key.compare(value).is_gt()) as u64;
+    let (buffer, half) = (gpu.upload(&keys)?, gpu.upload(&[len as u32 / 2])?);
+    let found = gpu.lower_bound(&buffer, &needles).descending().len_from(&half).run()?;
+    holds(&found, &Vec::from_iter(values.iter().map(before)))
+}
+
+fn lower_bounds(rig: &Rig) -> Result<()> {
     for len in lengths(rig) {
-        let _: [(); 5] = for_each_key!(K in u8, i16, f32, f64, u128 => check::<K>(&rig.gpu, len)?);
+        let _: [(); 5] =
+            for_each_key!(K in u8, i16, f32, f64, u128 => check_lower_bounds::<K>(&rig.gpu, len)?);
     }
     Ok(())
 }

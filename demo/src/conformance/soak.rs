@@ -14,9 +14,14 @@ use rand::{RngExt, SeedableRng};
 use super::bit_range::BitRange;
 use super::spans::any_size;
 use super::{
-    CUST, EMULATOR, Rig, Setup, fields, functions, primitives, results, slices, spans, top_k,
+    CUST, EMULATOR, Rig, Setup, fields, functions, primitives, results, slices, spans, streams,
+    top_k,
 };
 use crate::for_each_key;
+
+/// The draws in a process from which its resident memory must be level, and to within how much.
+const LONG_RUN: u64 = 10_000;
+const SLACK_MIB: usize = 32;
 
 /// Draws random operations, types, sizes, distributions and options, and verifies each result.
 #[derive(Parser)]
@@ -66,7 +71,7 @@ impl Soak {
                 threads.into_iter().try_for_each(|thread| thread.join().expect("no panic"))
             })?;
             rigs.iter().map(|rig| &rig.gpu).try_for_each(Gpu::release_scratch)?;
-            resident.push(memory_stats::memory_stats().map_or(0, |usage| usage.physical_mem >> 20));
+            resident.push(resident_mib()?);
             let held = rigs.iter().map(|rig| gpusort::internals::allocations(&rig.gpu)).max();
             // Each stream has one, for its status.
             ensure!(held <= Some(rigs.len()), "{held:?} allocations are left before seed {end}");
@@ -75,6 +80,9 @@ impl Soak {
             "{} draws from seed {} are right; resident MiB by quarters: {resident:?}",
             self.draws, self.seed
         );
+        // By the middle of a long run, the driver has all the kernels.
+        let has_grown = self.draws >= LONG_RUN && resident[3] > resident[1] + SLACK_MIB;
+        ensure!(!has_grown, "the resident memory grows");
         Ok(())
     }
 
@@ -98,6 +106,15 @@ impl Soak {
     }
 }
 
+fn resident_mib() -> Result<usize> {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: this only returns freed memory to the system, which `malloc` is otherwise slow to do.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+    Ok(memory_stats::memory_stats().context("no figure for resident memory")?.physical_mem >> 20)
+}
+
 fn draw(rig: &Rig, seed: u64) -> Result<()> {
     let rng = &mut SmallRng::seed_from_u64(seed);
     // Most draws are short, so that there can be many.
@@ -105,13 +122,21 @@ fn draw(rig: &Rig, seed: u64) -> Result<()> {
         >> if rng.random_ratio(1, 16) { 0 } else { rig.setup.max_len.ilog2() / 4 };
     let rig = &Rig { gpu: rig.gpu.clone(), setup: Setup { max_len, ..rig.setup } };
     let (gpu, len) = (&rig.gpu, any_size(rng, max_len));
-    match rng.random_range(0..20) {
+    match rng.random_range(0..64) {
         0 => primitives::check_scans::<u64>(gpu, len, seed)?,
         1 => primitives::check_selection::<[u16; 3], u8>(gpu, len, rng.random_range(0..=8))?,
-        2 if HAS_PTX || rig.setup.driver.is_none() => {
+        2 => primitives::check_counts::<f32>(gpu, len)?,
+        3 => primitives::check_scatters::<u32, u64, u8>(gpu, len | 1)?,
+        4 => primitives::check_runs::<u8, u32>(gpu, &fields::tying(len, seed))?,
+        5 => primitives::check_lower_bounds::<i64>(gpu, len)?,
+        6 | 7 if HAS_PTX || rig.setup.driver.is_none() => {
             functions::check(gpu, fields::tying(len + 2, seed), ByA)?
         }
-        3 => fields::by_columns(rig)?,
+        8 => fields::by_columns(rig)?,
+        9 => fields::by_several_fields(rig)?,
+        10 => streams::drop_in_flight(rig)?,
+        11 => streams::graph_keeps_its_memory(rig)?,
+        12..16 => gpu.release_scratch()?,
         _ => {}
     }
     for_each_key!(K => sort::<K> as fn(&Rig, &mut SmallRng) -> Result<()>).choose(rng).unwrap()(

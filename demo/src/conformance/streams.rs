@@ -1,5 +1,6 @@
 //! Streams, events, threads, processes and graphs.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::Duration;
@@ -16,7 +17,7 @@ use crate::Distribution;
 pub fn cases() -> Vec<Case> {
     cases! {
         Backend: pipeline_across_streams, eight_threads, drop_in_flight, graph_replays_on_new_data,
-            graph_keeps_its_memory, graph_refusals;
+            graph_keeps_its_memory, graph_refusals, panic_ends_a_capture;
         Gpu: eight_processes;
     }
 }
@@ -74,13 +75,25 @@ fn eight_processes(Rig { setup, .. }: &Rig) -> Result<()> {
     Ok(())
 }
 
-fn drop_in_flight(Rig { gpu, setup }: &Rig) -> Result<()> {
+/// Each of the things that a sort uses is dropped right behind it.
+pub fn drop_in_flight(Rig { gpu, setup }: &Rig) -> Result<()> {
     let (stream, input) = (gpu.new_stream()?, noise::<u64>(setup.max_len, 1));
     let (mut keys, mut values) = (stream.upload(&input)?, stream.zeros::<u64>(input.len())?);
     stream.sort(&mut keys).values(&mut values).run()?;
     keys.queue_read(&mut stream.pinned(input.len())?)?;
-    drop((stream, values));
-    holds(&keys, &sorted(&input))
+    let event = stream.record()?;
+    drop((stream, values, event));
+    holds(&keys, &sorted(&input))?;
+
+    // The old stream and its scratch go with the handover, and the graph right after its replay.
+    let stream = gpu.new_stream()?;
+    let mut keys = stream.upload(&input)?;
+    stream.sort(&mut keys).descending().run()?;
+    drop(stream);
+    keys.hand_to(gpu)?;
+    gpu.capture(&mut keys, |gpu, keys| gpu.sort(keys).run())?.replay()?;
+    let reused = gpu.new_stream()?.upload(&input)?;
+    holds(&keys, &sorted(&input)).and(holds(&reused, &input))
 }
 
 fn graph_replays_on_new_data(Rig { gpu, setup }: &Rig) -> Result<()> {
@@ -110,7 +123,7 @@ fn graph_replays_on_new_data(Rig { gpu, setup }: &Rig) -> Result<()> {
 }
 
 /// Neither a larger sort, nor a release, nor the end of a temporary frees what a graph uses.
-fn graph_keeps_its_memory(Rig { gpu, setup }: &Rig) -> Result<()> {
+pub fn graph_keeps_its_memory(Rig { gpu, setup }: &Rig) -> Result<()> {
     let input = noise::<u32>(setup.max_len / 8, 1);
     let buffers = (gpu.upload(&input)?, gpu.zeros::<u32>(input.len())?);
     let mut graph = gpu.capture(buffers, |gpu, (keys, result)| {
@@ -142,5 +155,16 @@ fn graph_refusals(Rig { gpu, .. }: &Rig) -> Result<()> {
     let mut keys = graph.into_buffers();
     escaped.expect("it was captured").sort(&mut keys).run()?;
     keys.hand_to(&other)?;
+    holds(&keys, &[1, 2])
+}
+
+fn panic_ends_a_capture(Rig { gpu, .. }: &Rig) -> Result<()> {
+    let (mut keys, mut escaped) = (gpu.upload(&[2, 1])?, None);
+    let record = |gpu: &Gpu, (): &mut ()| {
+        escaped = Some(gpu.clone());
+        std::panic::resume_unwind(Box::new(()))
+    };
+    ensure!(catch_unwind(AssertUnwindSafe(|| gpu.capture((), record))).is_err());
+    escaped.expect("it was captured").sort(&mut keys).run()?;
     holds(&keys, &[1, 2])
 }

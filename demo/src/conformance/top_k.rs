@@ -33,7 +33,13 @@ fn expected<K: TestKey>(keys: &[K], width: usize, k: usize, smallest: bool) -> (
     keys.chunks(width).flat_map(head).unzip()
 }
 
-fn check<K: TestKey>(gpu: &Gpu, keys: &[K], width: usize, k: usize, smallest: bool) -> Result<()> {
+pub fn check<K: TestKey>(
+    gpu: &Gpu,
+    keys: &[K],
+    width: usize,
+    k: usize,
+    smallest: bool,
+) -> Result<()> {
     let buffer = gpu.upload(&[&[K::zeroed()], keys].concat())?;
     let view = buffer.slice(1..)?;
     let mut top = gpu.top_k(&view, k);

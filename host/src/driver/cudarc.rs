@@ -5,7 +5,7 @@ use ::cudarc::driver::sys;
 use super::Backend;
 use crate::{Error, Result};
 
-#[path = "cuda.rs"]
+#[path = "cuda/mod.rs"]
 #[allow(clippy::duplicate_mod, reason = "one backend, compiled against each set of bindings")]
 mod cuda;
 

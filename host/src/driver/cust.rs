@@ -5,7 +5,7 @@ use ::cust::sys;
 use super::Backend;
 use crate::Result;
 
-#[path = "cuda.rs"]
+#[path = "cuda/mod.rs"]
 mod cuda;
 
 pub(super) fn open(ordinal: usize) -> Result<Box<dyn Backend>> {

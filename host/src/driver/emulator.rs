@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use gpusort_emulator::{Config, Fault, Launch};
-use gpusort_kernels::entry::Info;
+use gpusort_emulator::{Access, Config, Fault, Launch};
+use gpusort_kernels::kernel::Info;
 
 use super::{Address, Backend, Command, Device, Function, Handle, Object, Space};
 use crate::context::lock;
@@ -44,6 +44,7 @@ impl Emulator {
         Self {
             device: Device {
                 name: "CPU emulator".into(),
+                context: Handle(0),
                 multiprocessors,
                 shared_bytes,
                 staging_bytes: STAGING_BYTES,
@@ -75,13 +76,13 @@ impl State {
     unsafe fn queue(&mut self, stream: Handle, command: Command) -> Result<(), Fault> {
         let work: Work = match command {
             Command::Upload { to, from, bytes } => {
-                let to = self.device.memory.pointer(to, bytes)?;
+                let to = self.device.memory.pointer(to, bytes, Access::Write)?;
                 // SAFETY: the caller vouches for `from`.
                 unsafe { to.copy_from(from, bytes) };
                 return Ok(());
             }
             Command::Download { to, from, bytes } => {
-                let from = self.device.memory.pointer(from, bytes)?;
+                let from = self.device.memory.pointer(from, bytes, Access::Read)?;
                 // SAFETY: the caller vouches for `to`.
                 unsafe { to.copy_from(from, bytes) };
                 return Ok(());
@@ -98,6 +99,7 @@ impl State {
                     .try_for_each(|work| work(&mut self.device));
             }
             Command::Copy { to, from, bytes } => Box::new(move |device| {
+                device.memory.pointer(from, bytes, Access::Read)?;
                 let copied = device.memory.bytes(from, bytes)?.to_vec();
                 device.memory.bytes(to, bytes).map(|to| to.copy_from_slice(&copied))
             }),
@@ -130,10 +132,14 @@ impl Backend for Emulator {
         &self.device
     }
 
-    fn allocate(&self, _: Space, bytes: usize) -> Result<Address> {
+    fn allocate(&self, space: Space, bytes: usize) -> Result<Address> {
         let memory = &mut self.state().device.memory;
         let device = memory.allocate(bytes).ok_or(Error::OutOfMemory { bytes })?;
-        Ok(Address { device, host: memory.pointer(device, bytes).map_err(failure)? })
+        let host = match space {
+            Space::Device => std::ptr::null_mut(),
+            Space::PinnedHost => memory.pointer(device, bytes, Access::Write).map_err(failure)?,
+        };
+        Ok(Address { device, host })
     }
 
     unsafe fn free(&self, _: Space, address: Address) {

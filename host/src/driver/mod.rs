@@ -12,7 +12,7 @@ pub(crate) mod emulator;
 use std::any::Any;
 use std::time::Duration;
 
-use gpusort_kernels::entry::Info;
+use gpusort_kernels::kernel::Info;
 
 use crate::{Error, Result};
 
@@ -52,7 +52,7 @@ impl Driver {
     }
 }
 
-/// A stream, an event, a graph, a module or a kernel, as its backend knows it.
+/// A context, a stream, an event, a graph, a module or a kernel, as its backend knows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Handle(pub usize);
 
@@ -60,6 +60,8 @@ pub(crate) struct Handle(pub usize);
 #[derive(Clone, Debug)]
 pub(crate) struct Device {
     pub name: String,
+    /// Its primary context, which is retained for the life of the process.
+    pub context: Handle,
     pub multiprocessors: u32,
     /// The most shared memory that a block may have.
     pub shared_bytes: u32,
@@ -184,6 +186,6 @@ pub(crate) trait Backend: Any + Send + Sync {
 
     /// Whether a stream made by other code is of this GPU's context.
     fn owns_stream(&self, stream: Handle) -> bool;
-    /// Whether memory allocated by other code is on this GPU.
+    /// Whether memory allocated by other code is of this GPU's context.
     fn owns_address(&self, address: u64) -> bool;
 }

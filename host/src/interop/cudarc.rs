@@ -10,10 +10,15 @@ use bytemuck::Pod;
 use crate::driver::Handle;
 use crate::memory::{Home, Loan};
 use crate::stream::Access;
-use crate::{Data, DataMut, Gpu, Result};
+use crate::{Data, DataMut, Error, Gpu, Result};
 
 fn handle(stream: &CudaStream) -> Handle {
     Handle(stream.cu_stream() as usize)
+}
+
+/// A stream's handle does not tell this, as all contexts share that of the default stream.
+fn context(stream: &CudaStream) -> Handle {
+    Handle(stream.context().cu_ctx() as usize)
 }
 
 /// `cudarc` orders the memory on `stream`, and notes the use when the guard drops.
@@ -22,7 +27,8 @@ fn loan<'a, T>(
     len: usize,
     (address, guard): (u64, SyncOnDrop<'a>),
 ) -> Loan<'a> {
-    Loan::new::<T>(address, len, Home::Foreign { stream: handle(stream), _guard: Box::new(guard) })
+    let (stream, context) = (handle(stream), Some(context(stream)));
+    Loan::new::<T>(address, len, Home::Foreign { stream, context, _guard: Box::new(guard) })
 }
 
 macro_rules! readable {
@@ -53,6 +59,9 @@ writable!(CudaSlice<T>, CudaViewMut<'_, T>);
 impl Gpu {
     /// The same GPU, queuing its work on a `cudarc` stream.
     pub fn on_cudarc_stream(&self, stream: Arc<CudaStream>) -> Result<Self> {
+        if context(&stream) != self.stream.backend().device().context {
+            return Err(Error::WrongDevice { what: "stream" });
+        }
         self.on_foreign_stream(handle(&stream), Access::Shared, stream)
     }
 }

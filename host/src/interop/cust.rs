@@ -16,7 +16,7 @@ const LEGACY_STREAM: Handle = Handle(0);
 // `DeviceSlice` is left out: it is `Copy` and has no lifetime, so a borrow of it proves nothing.
 impl<T: Pod + DeviceCopy> Data<T> for DeviceBuffer<T> {
     fn lend(&self) -> Loan<'_> {
-        let home = Home::Foreign { stream: LEGACY_STREAM, _guard: Box::new(()) };
+        let home = Home::Foreign { stream: LEGACY_STREAM, context: None, _guard: Box::new(()) };
         Loan::new::<T>(self.as_device_ptr().as_raw(), self.len(), home)
     }
 }

@@ -14,6 +14,7 @@ pub(crate) struct Memory {
     space: Space,
     address: Address,
     bytes: usize,
+    is_leaked: bool,
 }
 
 // SAFETY: the host pointer is an owned allocation, and this type never reads or writes through it.
@@ -28,7 +29,7 @@ impl Memory {
         }
         let address = context.backend.allocate(space, bytes.max(1))?;
         context.allocations.fetch_add(1, Relaxed);
-        Ok(Self { context: context.clone(), space, address, bytes })
+        Ok(Self { context: context.clone(), space, address, bytes, is_leaked: false })
     }
 
     pub fn address(&self) -> u64 {
@@ -43,13 +44,21 @@ impl Memory {
     pub fn bytes(&self) -> usize {
         self.bytes
     }
+
+    /// Takes the outcome of the owner's last wait. A wait fails if the device is lost, but also while
+    /// other code captures the stream, and then work may still be running.
+    pub fn leak_unless(&mut self, waited: Result<()>) {
+        self.is_leaked = waited.is_err();
+    }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // SAFETY: the owner has waited.
-        unsafe { self.context.backend.free(self.space, self.address) };
-        self.context.allocations.fetch_sub(1, Relaxed);
+        if !self.is_leaked {
+            // SAFETY: the owner has waited.
+            unsafe { self.context.backend.free(self.space, self.address) };
+            self.context.allocations.fetch_sub(1, Relaxed);
+        }
     }
 }
 
@@ -61,7 +70,6 @@ pub(crate) struct Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // After a failure no work is running.
-        let _ = self.stream.drain();
+        self.memory.leak_unless(self.stream.drain());
     }
 }

@@ -51,9 +51,10 @@ pub struct Loan<'a> {
 pub(crate) enum Home<'a> {
     /// Only this allocation's stream touches it.
     Ours(&'a Arc<Allocation>),
-    /// Another library orders it on `stream`. The guard drops once our work is queued.
+    /// Another library orders it on `stream`, of `context` if it says. The guard drops once our work
+    /// is queued.
     #[cfg_attr(not(any(feature = "cust", feature = "cudarc")), allow(dead_code))]
-    Foreign { stream: Handle, _guard: Box<dyn Guard + 'a> },
+    Foreign { stream: Handle, context: Option<Handle>, _guard: Box<dyn Guard + 'a> },
     /// The caller of an `unsafe` function does.
     Raw,
 }
@@ -65,6 +66,12 @@ impl<T> Guard for T {}
 impl<'a> Loan<'a> {
     pub(crate) fn new<T>(address: u64, len: usize, home: Home<'a>) -> Self {
         Self { address, len, element_bytes: size_of::<T>(), alignment: align_of::<T>(), home }
+    }
+
+    /// An argument that is only planned for. Planning asks no more of an address than whether it is
+    /// null, and how it is aligned.
+    pub(crate) fn stand_in<T>(len: usize) -> Self {
+        Self::new::<T>(16, len, Home::Raw)
     }
 
     pub(crate) fn bytes(&self) -> usize {

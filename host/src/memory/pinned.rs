@@ -74,12 +74,12 @@ impl<T: Pod> Pinned<T> {
     pub(super) fn lend_to(
         &mut self,
         stream: &Arc<Stream>,
-        transfer: impl FnOnce(*mut T, usize) -> Result<()>,
+        transfer: impl FnOnce(*mut u8, usize) -> Result<()>,
     ) -> Result<()> {
         stream.context.check_same(&self.memory.context, "pinned memory")?;
         let done = Event::new(stream)?;
         self.last_transfer.iter().try_for_each(|last| last.precede(stream))?;
-        transfer(self.memory.host().cast(), self.len)?;
+        transfer(self.memory.host(), self.memory.bytes())?;
         // Without its event, the only way to keep the host from a running copy is to wait it out.
         self.last_transfer = Some(done.record().inspect_err(|_| _ = stream.drain())?);
         Ok(())
@@ -94,8 +94,7 @@ impl<T> fmt::Debug for Pinned<T> {
 
 impl<T> Drop for Pinned<T> {
     fn drop(&mut self) {
-        // After a failure no transfer is running.
-        let _ = self.last_transfer.iter().try_for_each(Event::drain);
+        self.memory.leak_unless(self.last_transfer.iter().try_for_each(Event::drain));
         lock(&self.memory.context.staging.pinned)
             .retain(|range| range.start != self.memory.host() as usize);
     }

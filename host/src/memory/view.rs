@@ -21,6 +21,26 @@ use crate::stream::Stream;
 /// view.to_vec()?;
 /// # Ok::<(), gpusort::Error>(())
 /// ```
+///
+/// Nor can the buffer be written, or change streams, meanwhile:
+///
+/// ```compile_fail,E0502
+/// # let gpu = gpusort::Gpu::new(0)?;
+/// let mut buffer = gpu.zeros::<u32>(4)?;
+/// let view = buffer.slice(1..)?;
+/// buffer.hand_to(&gpu.new_stream()?)?;
+/// view.to_vec()?;
+/// # Ok::<(), gpusort::Error>(())
+/// ```
+///
+/// And nothing can be written through it:
+///
+/// ```compile_fail,E0277
+/// # let gpu = gpusort::Gpu::new(0)?;
+/// let buffer = gpu.zeros::<u32>(4)?;
+/// gpu.sort(&mut buffer.slice(1..)?).run()?;
+/// # Ok::<(), gpusort::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct View<'a, T> {
     allocation: &'a Arc<Allocation>,
@@ -79,35 +99,18 @@ impl<'a, T: Pod> View<'a, T> {
         &self.allocation.stream
     }
 
-    /// # Safety
-    /// `from` must hold `len` elements, unchanged until the stream has copied them.
-    pub(super) unsafe fn queue_from(self, from: *const T, len: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.transfer(len, |to, bytes| Command::Upload { to, from: from.cast(), bytes }) }
-    }
-
-    /// # Safety
-    /// `to` must have room for `len` elements, untouched until the stream has written them.
-    pub(super) unsafe fn queue_to(self, to: *mut T, len: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.transfer(len, |from, bytes| Command::Download { to: to.cast(), from, bytes })
-        }
-    }
-
-    /// # Safety
-    /// The host side of the command must be valid for `len` elements until it has run.
-    unsafe fn transfer(
+    /// Queues a copy to or from `pinned`, given the `command` for its address and its bytes.
+    pub(super) fn transfer(
         self,
-        len: usize,
-        command: impl FnOnce(u64, usize) -> Command<'a>,
+        pinned: &mut Pinned<T>,
+        command: impl FnOnce(*mut u8, usize) -> Command<'static>,
     ) -> Result<()> {
-        check_len("host slice", self.len, len)?;
-        match len * size_of::<T>() {
+        check_len("host slice", self.len, pinned.len())?;
+        pinned.lend_to(self.stream(), |host, bytes| match bytes {
             0 => Ok(()),
-            // SAFETY: the device side is this view, which only this stream touches.
-            bytes => unsafe { self.stream().queue(command(self.address, bytes)) },
-        }
+            // SAFETY: only this stream touches the view, and `Pinned` keeps the host away.
+            _ => unsafe { self.stream().queue(command(host, bytes)) },
+        })
     }
 }
 
@@ -152,8 +155,8 @@ macro_rules! readable {
 
             /// Queues a copy to pinned memory of the same length, and returns without waiting.
             pub fn queue_read(&self, to: &mut Pinned<T>) -> Result<()> {
-                // SAFETY: `Pinned` keeps the host away until the copy is done.
-                to.lend_to(self.whole().stream(), |to, len| unsafe { self.whole().queue_to(to, len) })
+                let from = self.address();
+                self.whole().transfer(to, |to, bytes| Command::Download { to, from, bytes })
             }
         }
 
@@ -194,8 +197,8 @@ macro_rules! writable {
 
             /// Queues a copy from pinned memory of the same length, and returns without waiting.
             pub fn queue_write(&mut self, from: &mut Pinned<T>) -> Result<()> {
-                // SAFETY: `Pinned` keeps the host away until the copy is done.
-                from.lend_to(self.whole().stream(), |from, len| unsafe { self.whole().queue_from(from, len) })
+                let to = self.address();
+                self.whole().transfer(from, |from, bytes| Command::Upload { to, from, bytes })
             }
         }
 

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::request::{Beside, Parts, Request};
-use crate::memory::{Home, Loan};
+use crate::memory::Loan;
 use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result};
 
 /// A search for the order of some keys, begun by [`Gpu::argsort`].
@@ -34,9 +34,7 @@ options!(Argsort);
 impl<'a, K: Key> Argsort<'a, K> {
     /// The bytes of scratch that this argsort needs, with indices of type `I`.
     pub fn scratch_bytes<I: Index>(&mut self) -> Result<usize> {
-        // Planning looks only at whether an address is null.
-        let stand_in = Loan::new::<I>(size_of::<I>() as u64, self.request.keys.len, Home::Raw);
-        self.request.beside = Beside::Indices(stand_in);
+        self.request.beside = Beside::Indices(Loan::stand_in::<I>(self.request.keys.len));
         self.request.scratch_bytes()
     }
 

@@ -27,17 +27,3 @@ pub use select::{Partition, RunLengthEncode, Select};
 pub use sort::Sort;
 pub use table::{ArgsortColumns, SortColumns};
 pub use top_k::TopK;
-
-/// Builders show only their names.
-macro_rules! debug {
-    ($($builder:ident $(<$parameter:ident>)?),*) => {$(
-        impl<$($parameter)?> std::fmt::Debug for $builder<'_, $($parameter)?> {
-            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                f.debug_struct(stringify!($builder)).finish_non_exhaustive()
-            }
-        }
-    )*};
-}
-debug!(Argsort<K>, ArgsortColumns, Gather<T>, IsSorted<K>, LowerBound<K>, Partition<T>);
-debug!(RunLengthEncode<K>, Scan<T>, Scatter<T>, Select<T>, Sort<K>, SortBy<C>, SortColumns);
-debug!(TopK<K>, Total<T>, Transform<F>);

@@ -1,10 +1,9 @@
 //! What a sort and an argsort have in common.
 
-use gpusort_kernels::data::{Integers, Len};
-use gpusort_kernels::spans::Rows;
+use gpusort_kernels::data::{Integers, Len, Rows};
 
 use super::submit::Operation;
-use crate::error::{NO_OFFSETS, check_index, check_len, check_short, check_width};
+use crate::error::{NO_OFFSETS, check_len, check_numbering, check_short, check_width};
 use crate::key::Ordering;
 use crate::memory::Loan;
 use crate::plan::{Array, Job, Layout, Payload, Plan};
@@ -77,7 +76,7 @@ impl<'a> Request<'a> {
                 Payload::Values(Array::of(values))
             }
             Beside::Indices(indices) => {
-                check_index(indices.element_bytes, len.saturating_sub(1), len)?;
+                check_numbering(indices.element_bytes, len)?;
                 check_len("index buffer", len, indices.len)?;
                 Payload::Indices(Array::of(indices))
             }

@@ -6,7 +6,7 @@ use crate::context::lock;
 use crate::driver::{Handle, Space};
 use crate::memory::{Home, Loan, Memory};
 use crate::plan::Plan;
-use crate::stream::{Access, Kept, order};
+use crate::stream::{FOREIGN_CAPTURE, Kept, order};
 use crate::{Addend, Buffer, Error, Gpu, Result};
 
 /// One argument of an operation.
@@ -108,6 +108,10 @@ impl<'a> Operation<'a, '_> {
                     Home::Foreign { stream: theirs, .. }
                         if mode == Mode::Run && theirs != stream =>
                     {
+                        // Waiting for it would draw our stream into its graph.
+                        if context.backend.is_capturing(theirs)? {
+                            return Err(FOREIGN_CAPTURE);
+                        }
                         other_streams.push(theirs);
                     }
                     _ => {}
@@ -133,18 +137,8 @@ impl<'a> Operation<'a, '_> {
         {
             return action(recording.stream.handle, Mode::Record, kept);
         }
-        let captured =
-            stream.access != Access::Ours && stream.backend().is_capturing(stream.handle)?;
-        if captured && stream.access != Access::Raw {
-            return Err(Error::Capture {
-                reason: "a capture begun by other code needs `Gpu::on_raw_stream`",
-            });
-        }
-        action(
-            stream.handle,
-            if captured { Mode::ForeignCapture } else { Mode::Run },
-            &mut lock(&stream.kept),
-        )
+        let mode = if stream.is_captured()? { Mode::ForeignCapture } else { Mode::Run };
+        action(stream.handle, mode, &mut lock(&stream.kept))
     }
 
     fn check(&self, mode: Mode) -> Result<()> {
@@ -163,6 +157,11 @@ impl<'a> Operation<'a, '_> {
                     return Err(Error::Capture {
                         reason: "a graph cannot keep another library's buffer alive",
                     });
+                }
+                Home::Foreign { context: Some(theirs), .. }
+                    if theirs != stream.backend().device().context =>
+                {
+                    return Err(Error::WrongDevice { what });
                 }
                 _ if loan.bytes() == 0 => {}
                 Home::Foreign { .. } if !stream.backend().owns_address(loan.address) => {

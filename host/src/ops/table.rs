@@ -4,8 +4,8 @@ use bytemuck::Pod;
 
 use super::request::device_len;
 use super::submit::Operation;
-use crate::error::{check_index, check_len};
-use crate::memory::{Home, Loan};
+use crate::error::{check_len, check_numbering};
+use crate::memory::Loan;
 use crate::plan::{Array, Field, Plan};
 use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result};
 
@@ -37,7 +37,7 @@ impl<'a> Table<'a> {
         let rows = self.rows();
         self.columns.iter().try_for_each(|column| check_len("column", rows, column.len))?;
         if let Some(indices) = indices {
-            check_index(indices.element_bytes, rows.saturating_sub(1), rows)?;
+            check_numbering(indices.element_bytes, rows)?;
             check_len("index buffer", rows, indices.len)?;
         }
         let (len, arrays) =
@@ -138,14 +138,13 @@ impl<'a> ArgsortColumns<'a> {
 
     /// Allocates the scratch and loads the kernels for this argsort, without running it.
     pub fn reserve<I: Index>(self) -> Result<()> {
-        let stand_in = Loan::new::<I>(16, self.0.rows(), Home::Raw);
-        self.0.submit(Some(&stand_in), |operation| operation.reserve())
+        self.0.submit(Some(&Loan::stand_in::<I>(self.0.rows())), |operation| operation.reserve())
     }
 
     /// Queues the argsort, into a new buffer that starts out zeroed.
     pub fn run<I: Index>(self) -> Result<Buffer<I>> {
         let rows = self.0.rows();
-        check_index(size_of::<I>(), rows.saturating_sub(1), rows)?;
+        check_numbering(size_of::<I>(), rows)?;
         let mut indices = self.0.gpu.zeros(rows)?;
         self.run_into(&mut indices)?;
         Ok(indices)

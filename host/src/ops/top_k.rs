@@ -2,12 +2,12 @@
 
 use std::marker::PhantomData;
 
-use gpusort_kernels::spans::Rows;
+use gpusort_kernels::data::Rows;
 
 use super::request::rows;
 use super::submit::Operation;
 use crate::error::{check_len, check_short};
-use crate::memory::{Home, Loan};
+use crate::memory::Loan;
 use crate::plan::{self, Array, Plan};
 use crate::{Buffer, Data, DataMut, Error, Gpu, Index, Key, Result, key};
 
@@ -57,8 +57,7 @@ impl<K: Key> TopK<'_, K> {
     /// [`run_into`](Self::run_into) then allocates nothing and does not wait.
     pub fn reserve(self) -> Result<()> {
         let len = self.checked_rows()?.count as usize * self.k;
-        let (best, indices) =
-            (Loan::new::<K>(16, len, Home::Raw), Loan::new::<u32>(16, len, Home::Raw));
+        let (best, indices) = (Loan::stand_in::<K>(len), Loan::stand_in::<u32>(len));
         self.submit(&best, &indices, |operation| operation.reserve())
     }
 

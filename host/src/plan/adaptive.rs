@@ -1,12 +1,12 @@
 //! The adaptive sort. The host queues the same launches whatever the data, and sizes every list for
 //! the worst case.
 
-use gpusort_kernels::adaptive::limits::AMPLE_SAMPLES;
-use gpusort_kernels::adaptive::workspace::{
+use gpusort_kernels::data::{Rows, Spans};
+use gpusort_kernels::sorts::adaptive::limits::AMPLE_SAMPLES;
+use gpusort_kernels::sorts::adaptive::workspace::{
     CONTROL_WORDS, GROUP, Level, Pieces, SURE_WAYS, Workspace,
 };
-use gpusort_kernels::adaptive::{Limits, Params};
-use gpusort_kernels::spans::{Rows, Spans};
+use gpusort_kernels::sorts::adaptive::{Limits, Params};
 use gpusort_kernels::tuning::Adaptive;
 
 use super::Plan;
@@ -171,10 +171,15 @@ impl Plan<'_> {
             entries(tiles, limits).max(entries(leftovers, later).saturating_sub(top_entries));
         let tables = self.take(last_entries + top_entries);
 
-        let (control, top_starts, top_sums, pieces) = self.zeroed(|plan| {
+        let (control, [top_owners, top_starts, top_sums], pieces) = self.zeroed(|plan| {
             let sums = (tiles / GROUP + worst.top_spans) * top_ways;
             let pieces = if top_buckets > 0 { tiles + top_buckets } else { 0 };
-            (plan.take(CONTROL_WORDS), plan.take(top_buckets), plan.take(sums), plan.pieces(pieces))
+            let control = plan.take(CONTROL_WORDS);
+            (
+                control,
+                [top_buckets, top_buckets, sums].map(|len| plan.take(len)),
+                plan.pieces(pieces),
+            )
         });
         let mut cuts = |buckets: u32| self.take_array(buckets.into(), key_bytes).start;
         Workspace {
@@ -183,7 +188,7 @@ impl Plan<'_> {
             last: Level { cuts: cuts(buckets), table: tables },
             first_segments: self.take(worst.spans),
             tiles: self.take(if spans.are_listed() { tiles } else { 0 }),
-            top_owners: self.take(top_buckets),
+            top_owners,
             top_starts,
             top_sums,
             pieces,

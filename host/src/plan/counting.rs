@@ -1,6 +1,6 @@
 //! The counting sort, for bare keys of 8 or 16 bits.
 
-use gpusort_kernels::counting::Params;
+use gpusort_kernels::sorts::counting::Params;
 
 use super::radix::counting_blocks;
 use super::sort::Sort;

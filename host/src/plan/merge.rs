@@ -2,7 +2,7 @@
 
 use gpusort_kernels::Comparator;
 use gpusort_kernels::data::{Integers, Len};
-use gpusort_kernels::entry::Entry;
+use gpusort_kernels::kernel::Entry;
 use gpusort_kernels::tuning::single::VERDICT;
 use gpusort_kernels::user::merge::Merge;
 use gpusort_kernels::user::partition::{MAX_WAYS, Partition, Pass};

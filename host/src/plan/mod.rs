@@ -15,7 +15,7 @@ mod top_k;
 use std::any::Any;
 
 use gpusort_kernels::data::{Integers, Len};
-use gpusort_kernels::entry::{Entry, Info};
+use gpusort_kernels::kernel::{Entry, Info};
 use gpusort_kernels::simt::Global;
 use gpusort_kernels::tuning::{Family, Tuning, Widths};
 pub(crate) use primitives::{Reduction, Selection};
@@ -29,7 +29,7 @@ use crate::memory::Loan;
 use crate::{Error, Gpu, Result};
 
 /// Each part of the scratch starts on a cache line.
-const ALIGNMENT: u64 = 128;
+pub(crate) const ALIGNMENT: u64 = 128;
 
 /// The most blocks in a grid.
 const MAX_BLOCKS: u64 = i32::MAX as u64;
@@ -150,9 +150,7 @@ impl<'a> Plan<'a> {
         widths: Widths,
     ) -> impl Iterator<Item = &'static F> + use<F> {
         let limit = self.gpu.shared_bytes;
-        let fits =
-            move |family: &F| family.kernels().all(|kernel| (kernel.shared_bytes)() <= limit);
-        all.iter().filter(move |family| family.widths() == widths && fits(family))
+        all.iter().filter(move |family| family.widths() == widths && family.fits(limit))
     }
 
     /// The best of them. A kernel that moves values can also do without.

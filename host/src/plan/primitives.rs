@@ -2,10 +2,8 @@
 
 use gpusort_kernels::Function;
 use gpusort_kernels::collective::LookBack;
-use gpusort_kernels::data::{Fault, Integers, Len};
-use gpusort_kernels::entry::Entry;
-use gpusort_kernels::kernel::Kernel;
-use gpusort_kernels::order::{Encoding, Order};
+use gpusort_kernels::data::{Encoding, Fault, Integers, Len, Order};
+use gpusort_kernels::kernel::{Entry, Kernel};
 use gpusort_kernels::primitives::reduce::{self, Term};
 use gpusort_kernels::primitives::{scan, search, select};
 use gpusort_kernels::tuning::single::{LOWER_BOUND, REDUCE, RUN_LENGTHS, SCAN, SELECT};
@@ -41,19 +39,31 @@ impl Plan<'_> {
 
     /// Replaces each count by the sum of those before it.
     pub(super) fn prefix_sum(&mut self, counts: Array, len: u64, look_back: LookBack<2>) {
-        let (kernel, from) = (SCAN.of(counts.element_bytes), counts.start);
-        let params = scan::Params { from, to: from, len, initial: 0, inclusive: false, look_back };
-        self.launch(kernel, tiles(kernel, len), params);
+        self.launch_scan([counts; 2], len, 0, false, look_back);
     }
 
     pub fn scan(&mut self, from: Array, to: Array, len: u64, initial: u64, inclusive: bool) {
-        let (kernel, bytes) = (SCAN.of(from.element_bytes), from.element_bytes);
         if len > 0 {
-            let look_back = self.zeroed(|plan| plan.scan_states(1, bytes, len));
-            let params =
-                scan::Params { from: from.start, to: to.start, len, initial, inclusive, look_back };
-            self.launch(kernel, tiles(kernel, len), params);
+            let look_back = self.zeroed(|plan| plan.scan_states(1, from.element_bytes, len));
+            self.launch_scan([from, to], len, initial, inclusive, look_back);
         }
+    }
+
+    fn launch_scan(
+        &mut self,
+        arrays: [Array; 2],
+        len: u64,
+        initial: u64,
+        inclusive: bool,
+        look_back: LookBack<2>,
+    ) {
+        let (kernel, [from, to]) =
+            (SCAN.of(arrays[0].element_bytes), arrays.map(|array| array.start));
+        self.launch(
+            kernel,
+            tiles(kernel, len),
+            scan::Params { from, to, len, initial, inclusive, look_back },
+        );
     }
 
     pub fn reduce(&mut self, from: Array, len: u64, reduction: Reduction, total: Integers) {

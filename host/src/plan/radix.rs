@@ -2,7 +2,7 @@
 
 use gpusort_kernels::collective::LookBack;
 use gpusort_kernels::data::Transfer;
-use gpusort_kernels::{eight_bit, two_bit};
+use gpusort_kernels::sorts::{eight_bit, two_bit};
 
 use super::sort::Sort;
 use super::{Array, Plan, tiles};

@@ -1,11 +1,10 @@
 //! Sorts of rows and of segments. A span goes to a warp, a block or the adaptive engine, by length.
 
-use gpusort_kernels::classify::{self, CLASSES};
-use gpusort_kernels::data::Integers;
-use gpusort_kernels::spans::{Rows, Spans};
+use gpusort_kernels::adapters::classify::{self, CLASSES};
+use gpusort_kernels::data::{Integers, Rows, Spans};
+use gpusort_kernels::sorts::{block_sort, warp_sort};
 use gpusort_kernels::tuning::single::CLASSIFY;
 use gpusort_kernels::tuning::{OneBlock, OneWarp};
-use gpusort_kernels::{block_sort, warp_sort};
 
 use super::sort::Sort;
 use super::{Plan, tiles};

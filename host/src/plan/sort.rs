@@ -1,10 +1,7 @@
 //! Brings any sort down to keys with values of 0, 4 or 8 bytes, and chooses its algorithm.
 
-use gpusort_kernels::data::{Columns, Integers, Len, Transfer};
-use gpusort_kernels::order::{Encoding, Order};
-use gpusort_kernels::primitives::gather::Lookup;
+use gpusort_kernels::data::{Columns, Encoding, Integers, Len, MAX_LEN, Order, Rows, Transfer};
 use gpusort_kernels::simt::Global;
-use gpusort_kernels::spans::{MAX_LEN, Rows};
 use gpusort_kernels::tuning::Widths;
 
 use super::{Array, Field, Plan};
@@ -102,10 +99,9 @@ impl Plan<'_> {
             }
             // Small values travel in words, which costs two streaming copies and no random reads.
             Payload::Values(values) if values.element_bytes <= 8 => {
-                let words = self.take_array(len.bound, values.element_bytes.next_multiple_of(4));
-                self.gather(values, words, len, Lookup::IN_ORDER)?;
+                let words = self.widen(values, len);
                 self.sort(Job { payload: Payload::Values(words), ..job })?;
-                self.copy(words, values, len)
+                self.narrow(words, values, len)
             }
             // Large ones stay put while their indices travel, and then move once.
             Payload::Values(values) => {
@@ -122,16 +118,26 @@ impl Plan<'_> {
         }
     }
 
-    /// Sorts narrow keys in the top bits of words, as the kernels for spans take nothing less.
+    /// Sorts narrow keys as words, since the kernels for spans take nothing less.
     fn sort_widened(&mut self, job: Job) -> Result<()> {
-        let (bytes, padding) = (job.keys.element_bytes, 4 - job.keys.element_bytes);
-        let raw = Field { offset: 0, bytes, encoding: Encoding::Unsigned, descending: false };
-        let words = self.pack(&[(job.keys, raw)], Integers::NONE, job.len);
-        self.sort(Job { keys: words, order: job.order.shifted(8 * padding as u32), ..job })?;
+        let (words, padding) = (self.widen(job.keys, job.len), 4 - job.keys.element_bytes as u32);
+        self.sort(Job { keys: words, order: job.order.shifted(8 * padding), ..job })?;
         match job.payload {
             Payload::Indices(_) => Ok(()),
-            _ => self.copy(words.skip_bytes(padding), job.keys, job.len),
+            _ => self.narrow(words, job.keys, job.len),
         }
+    }
+
+    /// Scratch that has each element in the top bytes of a word.
+    fn widen(&mut self, array: Array, len: Len) -> Array {
+        let (bytes, encoding) = (array.element_bytes, Encoding::Unsigned);
+        let raw = Field { offset: 0, bytes, encoding, descending: false };
+        self.pack(&[(array, raw)], Integers::NONE, len)
+    }
+
+    /// Undoes [`widen`](Self::widen).
+    fn narrow(&mut self, words: Array, array: Array, len: Len) -> Result<()> {
+        self.copy(words.skip_bytes(words.element_bytes - array.element_bytes), array, len)
     }
 
     fn choose(&mut self, job: Job, from: Columns, to: Columns, value_bytes: usize) -> Result<()> {

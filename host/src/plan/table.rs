@@ -1,8 +1,7 @@
 //! Sorts by several fields, of one array of records or of separate columns.
 
-use gpusort_kernels::data::{Integers, Len};
-use gpusort_kernels::fields::{self, MAX_FIELDS, PackParams, ZipParams};
-use gpusort_kernels::order::{Encoding, Order};
+use gpusort_kernels::adapters::fields::{self, MAX_FIELDS, PackParams, ZipParams};
+use gpusort_kernels::data::{Encoding, Integers, Len, Order};
 use gpusort_kernels::primitives::gather::Lookup;
 use gpusort_kernels::tuning::single::{PACK, ZIP};
 
@@ -29,8 +28,7 @@ impl Field {
     }
 
     fn order(self) -> Order {
-        let bits = 8 * self.bytes as u32;
-        Order::new(bits, self.encoding, self.descending, 0..bits)
+        Order::whole(self.bytes, self.encoding, self.descending)
     }
 }
 

@@ -1,9 +1,7 @@
 //! The first `k` keys of each row, by sorts of far fewer keys than there are.
 
-use gpusort_kernels::data::{Integers, Len};
-use gpusort_kernels::order::Order;
-use gpusort_kernels::spans::Rows;
-use gpusort_kernels::top_k::{Params, PickParams, lanes_log};
+use gpusort_kernels::adapters::top_k::{Params, PickParams, lanes_log};
+use gpusort_kernels::data::{Integers, Len, Order, Rows};
 use gpusort_kernels::tuning::single::{DELEGATES, PICK};
 
 use super::{Array, Job, Layout, Payload, Plan};

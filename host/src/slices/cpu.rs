@@ -1,9 +1,8 @@
 //! Sorts that are over before a GPU could begin them.
 
 use bytemuck::Pod;
-use gpusort_kernels::order::Order;
+use gpusort_kernels::data::{Order, Word};
 use gpusort_kernels::with_unit;
-use gpusort_kernels::word::Word;
 
 use super::job::{Arrays, Job, Keys, Parts};
 use crate::{Error, Result};

@@ -7,9 +7,8 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use gpusort_kernels::order::Order;
+use gpusort_kernels::data::{Order, Word};
 use gpusort_kernels::with_unit;
-use gpusort_kernels::word::Word;
 use memmap2::MmapMut;
 
 use super::job::{Arrays, Job};

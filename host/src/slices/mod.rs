@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 use bytemuck::Pod;
 
-use crate::error::{check_index, check_len};
+use crate::error::{check_len, check_numbering};
 use crate::{Algorithm, Error, Gpu, Index, Key, Result, UnsignedKey};
 use job::{Arrays, Job, Keys, Parts};
 
@@ -112,7 +112,7 @@ impl<K: Key> ArgsortHost<'_, K> {
     /// Returns the indices. Those outside all segments are zero.
     pub fn run<I: Index>(self) -> Result<Vec<I>> {
         let (len, bytes) = (self.keys.len(), self.keys.len() * size_of::<I>());
-        check_index(size_of::<I>(), len.saturating_sub(1), len)?;
+        check_numbering(size_of::<I>(), len)?;
         let mut indices =
             bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { bytes })?;
         self.run_into(&mut indices).map(|()| indices)
@@ -121,7 +121,7 @@ impl<K: Key> ArgsortHost<'_, K> {
     /// Writes the indices to a slice as long as the keys.
     pub fn run_into<I: Index>(mut self, indices: &mut [I]) -> Result<()> {
         let len = self.keys.len();
-        check_index(size_of::<I>(), len.saturating_sub(1), len)?;
+        check_numbering(size_of::<I>(), len)?;
         check_len("index slice", len, indices.len())?;
         (self.job.value_bytes, self.job.is_argsort) = (size_of::<I>(), true);
         let (keys, values) =
@@ -178,12 +178,6 @@ macro_rules! options {
             pub fn bits(mut self, bits: Range<u32>) -> Self {
                 self.job.ordering.bits = bits;
                 self
-            }
-        }
-
-        impl<K> std::fmt::Debug for $builder<'_, K> {
-            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                f.debug_struct(stringify!($builder)).finish_non_exhaustive()
             }
         }
     )*};

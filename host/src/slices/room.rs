@@ -5,6 +5,7 @@ use crate::context::lock;
 use crate::driver::Space;
 use crate::memory::{Home, Loan, Memory};
 use crate::ops::{self, Beside, Request};
+use crate::plan::ALIGNMENT;
 use crate::{Error, Gpu, Result};
 
 /// A stream keeps a room of up to this size, as allocating one would cost more than its sort.
@@ -39,7 +40,7 @@ impl Capacity {
         let mut end = 0;
         [8, 4 * self.offsets, keys, values, 0].map(|bytes| {
             let start = end;
-            end += usize::next_multiple_of(bytes, 128);
+            end += usize::next_multiple_of(bytes, ALIGNMENT as usize);
             start
         })
     }
@@ -83,8 +84,9 @@ impl Capacity {
 
     /// The size of such a room.
     pub fn bytes(self, job: &Job) -> Result<usize> {
-        let scratch =
-            |most: usize, load| Ok(most.max(self.request(job, load, 128, 0).scratch_bytes()?));
+        let scratch = |most: usize, load| {
+            Ok(most.max(self.request(job, load, ALIGNMENT, 0).scratch_bytes()?))
+        };
         Ok(self.starts(job)[4] + self.loads().try_fold(0, scratch)?)
     }
 }

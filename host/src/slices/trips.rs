@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpusort_kernels::spans::MAX_LEN;
+use gpusort_kernels::data::MAX_LEN;
 
 use super::Progress;
 use super::job::{Arrays, Job, Parts};

@@ -1,6 +1,6 @@
 //! A barrier for all blocks of a cooperative launch.
 
-use crate::shape::Shape;
+use crate::kernel::Shape;
 use crate::simt::{Block, Global, poll};
 
 /// One thread's view of the barrier.

@@ -4,8 +4,8 @@
 //! until it meets one that has published a complete sum, and then publishes its own.
 
 use super::Sums;
-use crate::shape::Shape;
-use crate::simt::{Block, Global, Shared, poll, warp};
+use crate::kernel::Shape;
+use crate::simt::{Block, Global, Shared, give_way, poll, warp};
 
 /// A state is a status above a count. Being one word, it needs no fence to be read whole.
 const COUNT_BITS: u32 = 56;
@@ -30,17 +30,13 @@ impl<const COLUMNS: u32> LookBack<COLUMNS> {
     /// Takes the next tile. Blocks start in no defined order, and this way a block only ever waits
     /// for ones that are already running. Includes a barrier.
     pub fn claim<S: Shape>(self, block: Block<S>, mailbox: Shared<u32>) -> u32 {
-        if block.thread() == 0 {
-            mailbox.store(0, self.tickets.skip(self.pass).fetch_add(1));
-        }
-        block.sync();
-        mailbox.load(0)
+        block.reserve(mailbox, self.tickets.skip(self.pass), 1)
     }
 
     /// Publishes a tile's own count. One thread calls this for each column.
     pub fn announce(self, tile: u32, column: u32, count: u64) {
         if tile > 0 {
-            self.state(tile, column).store_relaxed(self.partial() << COUNT_BITS | count);
+            self.publish(tile, column, self.partial() << COUNT_BITS | count);
         }
     }
 
@@ -77,7 +73,12 @@ impl<const COLUMNS: u32> LookBack<COLUMNS> {
     }
 
     fn conclude(self, tile: u32, column: u32, sum: u64) {
-        self.state(tile, column).store_relaxed(self.complete() << COUNT_BITS | sum);
+        self.publish(tile, column, self.complete() << COUNT_BITS | sum);
+    }
+
+    fn publish(self, tile: u32, column: u32, state: u64) {
+        give_way();
+        self.state(tile, column).store_relaxed(state);
     }
 
     fn walk_back(self, mut tile: u32, column: u32) -> u64 {

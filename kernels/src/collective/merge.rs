@@ -1,7 +1,7 @@
 //! Merging in shared memory, and the sure way to sort a tile: a merge sort.
 
 use super::{Reducer, network};
-use crate::shape::Shape;
+use crate::kernel::Shape;
 use crate::simt::{Block, opaque, strided};
 
 /// Where the stable merge of `start..middle` with `middle..end` is in the left run, once it has

@@ -9,6 +9,7 @@ pub mod network;
 mod pump;
 mod rank;
 mod ranked;
+mod reserve;
 mod scan;
 mod stage;
 mod tile;

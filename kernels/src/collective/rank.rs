@@ -8,7 +8,7 @@
 use core::ops::Range;
 
 use super::{Reducer, Sums, Tile};
-use crate::shape::Shape;
+use crate::kernel::Shape;
 use crate::simt::{Counter, Plain, Shared, opaque, strided, warp};
 
 /// The most values that a digit can have.
@@ -139,7 +139,7 @@ impl<S: Shape> Ranking<S> {
             warp::shuffle(if warp::lane() == 0 { common.fetch_add(total) } else { 0 }, 0);
         S::items(|i| {
             let row = warp::ballot(is_in_clump(in_clump, i));
-            let slot = next + (row & warp::lower_lanes()).count_ones();
+            let slot = next + warp::rank(row);
             next += row.count_ones();
             if is_in_clump(in_clump, i) { slot } else { slots[i] }
         })

@@ -2,7 +2,7 @@
 
 use core::cmp::Ordering;
 
-use crate::word::Word;
+use crate::data::Word;
 
 /// An ordinal, and the position that breaks its ties.
 #[derive(Clone, Copy, Default, PartialEq)]

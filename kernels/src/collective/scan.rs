@@ -2,9 +2,9 @@
 
 use core::marker::PhantomData;
 
-use crate::shape::Shape;
+use crate::data::Word;
+use crate::kernel::Shape;
 use crate::simt::{Arena, Block, Plain, Shared, warp};
-use crate::word::Word;
 
 /// The result of a scan, for one thread. Sums wrap.
 #[derive(Clone, Copy)]

@@ -6,10 +6,9 @@
 use core::ops::Range;
 
 use super::{Ranking, Reducer, Tile, restore_order};
-use crate::data::Columns;
-use crate::shape::Shape;
+use crate::data::{Columns, Payload, Word};
+use crate::kernel::Shape;
 use crate::simt::{Arena, Plain, Shared};
-use crate::word::{Payload, Word};
 
 /// A word that stands for a parked key: its digit above its position. Tags ascend exactly when the
 /// tile is stably ordered by digit.

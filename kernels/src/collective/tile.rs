@@ -1,9 +1,9 @@
 //! Which thread holds which keys of a tile.
 
 use super::Bounds;
-use crate::shape::Shape;
+use crate::data::Word;
+use crate::kernel::Shape;
 use crate::simt::{Block, Global, Plain, opaque, strided, warp};
-use crate::word::Word;
 
 /// Up to `S::TILE` consecutive positions, dealt out to the threads of a block.
 ///
@@ -33,6 +33,18 @@ impl<S: Shape> Tile<S> {
     /// The tile that starts at `start` in an array of `len`. It is empty past the end.
     pub fn starting_at(block: Block<S>, start: u64, len: u64) -> Self {
         Self::new(block, len.saturating_sub(start).min(S::TILE.into()) as u32)
+    }
+
+    /// Tile `number` of an array of `len`, and where it starts.
+    pub fn numbered(block: Block<S>, number: u32, len: u64) -> (Self, u64) {
+        let start = u64::from(number) * u64::from(S::TILE);
+        (Self::starting_at(block, start, len), start)
+    }
+
+    /// This block's share of the tiles of an array of `len`, which the grid covers together.
+    pub fn share(block: Block<S>, len: u64) -> impl Iterator<Item = (Self, u64)> {
+        let count = len.div_ceil(S::TILE.into()) as u32;
+        block.jobs(count).map(move |number| Self::numbered(block, number, len))
     }
 
     /// The position of this thread's item `i`.

@@ -2,11 +2,9 @@
 
 use core::marker::PhantomData;
 
-use crate::data::{Fault, Faults, Flags, Integers, Len};
-use crate::kernel::Kernel;
-use crate::shape::Shape;
+use crate::data::{Fault, Faults, Flags, Integers, Len, Word};
+use crate::kernel::{Kernel, Shape};
 use crate::simt::{Arena, Block, Global};
-use crate::word::Word;
 
 /// An array whose elements are made of units, the kernel's word.
 #[derive(Clone, Copy)]
@@ -112,8 +110,9 @@ impl<U: Word, S: Shape> Gather<U, S> {
             true => unit(from, sources[i], i).load(0u32),
             false => U::truncate(sources[i].into()),
         });
+        // A scatter may name an index twice.
         (0..S::ITEMS)
             .filter(|&i| is_copied(i))
-            .for_each(|i| unit(to, targets[i], i).store(0u32, loaded[i]));
+            .for_each(|i| unit(to, targets[i], i).store_relaxed(loaded[i]));
     }
 }

@@ -3,12 +3,9 @@
 use core::marker::PhantomData;
 
 use crate::collective::{Reducer, Tile};
-use crate::data::Integers;
-use crate::kernel::Kernel;
-use crate::order::Order;
-use crate::shape::Shape;
+use crate::data::{Integers, Order, Word};
+use crate::kernel::{Kernel, Shape};
 use crate::simt::{Arena, Block, Global};
-use crate::word::Word;
 
 /// What each word adds to the total.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,9 +77,7 @@ pub fn add_up<S: Shape>(
     terms: impl Fn(Tile<S>, u64) -> S::Items<u64>,
 ) {
     let mut sum = 0u64;
-    for number in block.jobs(len.div_ceil(S::TILE.into()) as u32) {
-        let start = u64::from(number) * u64::from(S::TILE);
-        let tile = Tile::starting_at(block, start, len);
+    for (tile, start) in Tile::share(block, len) {
         let terms = terms(tile, start);
         tile.each(|i| sum = sum.wrapping_add(terms[i]));
     }

@@ -3,10 +3,9 @@
 use core::marker::PhantomData;
 
 use crate::collective::{LookBack, Reducer, Sums, Tile};
-use crate::kernel::Kernel;
-use crate::shape::Shape;
+use crate::data::Word;
+use crate::kernel::{Kernel, Shape};
 use crate::simt::{Arena, Block, Global, Shared, warp};
-use crate::word::Word;
 
 /// The parameters of [`Scan`].
 #[derive(Clone, Copy)]
@@ -47,8 +46,7 @@ impl<W: Word, S: Shape> Kernel for Scan<W, S> {
     fn run(self, block: Block<S>, params: &Params) {
         let (look_back, columns, column) = (params.look_back, W::BITS / 32, block.warp());
         let number = look_back.claim(block, self.ticket);
-        let start = u64::from(number) * u64::from(S::TILE);
-        let tile = Tile::starting_at(block, start, params.len);
+        let (tile, start) = Tile::numbered(block, number, params.len);
         let terms = tile.pad(tile.read(params.from.cast::<W>(), start), |_| W::ZERO);
 
         // The total comes first, as later tiles wait for it.

@@ -3,12 +3,9 @@
 use core::marker::PhantomData;
 
 use crate::collective::Tile;
-use crate::data::{Integers, Len};
-use crate::kernel::Kernel;
-use crate::order::Order;
-use crate::shape::Shape;
+use crate::data::{Integers, Len, Order, Word};
+use crate::kernel::{Kernel, Shape};
 use crate::simt::{Arena, Block, Global};
-use crate::word::Word;
 
 /// The parameters of [`LowerBound`].
 #[derive(Clone, Copy)]
@@ -41,8 +38,8 @@ impl<K: Word, S: Shape> Kernel for LowerBound<K, S> {
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let start = u64::from(block.index()) * u64::from(S::TILE);
-        let (tile, order) = (Tile::starting_at(block, start, params.count), &params.order);
+        let ((tile, start), order) =
+            (Tile::numbered(block, block.index(), params.count), &params.order);
         let needles = order.ordinals::<K, S>(tile.read(params.needles.cast(), start));
         // Each bound is at most `open` past its entry here.
         let (mut bounds, mut open) = (S::items(|_| 0u64), params.len.get());

@@ -3,11 +3,9 @@
 use core::marker::PhantomData;
 
 use crate::collective::{LookBack, Reducer, Sums, Tile};
-use crate::data::{Integers, Len};
-use crate::kernel::Kernel;
-use crate::shape::Shape;
+use crate::data::{Integers, Len, Word};
+use crate::kernel::{Kernel, Shape};
 use crate::simt::{Arena, Block, Global, Shared, warp};
-use crate::word::Word;
 
 /// The parameters of [`Select`].
 #[derive(Clone, Copy)]
@@ -58,8 +56,7 @@ impl<F: Word, S: Shape> Kernel for Select<F, S> {
 
     fn run(self, block: Block<S>, params: &Params) {
         let number = params.look_back.claim(block, self.ticket);
-        let start = u64::from(number) * u64::from(S::TILE);
-        let tile = Tile::starting_at(block, start, params.len);
+        let (tile, start) = Tile::numbered(block, number, params.len);
         let marks = Self::marks(tile, params, start);
         let sums = self.reducer.scan(block, marks.count_ones());
         if block.thread() == 0 {
@@ -82,11 +79,12 @@ impl<F: Word, S: Shape> Kernel for Select<F, S> {
                 params.indices.store(before + u64::from(slot), index);
             }
         }
-        let (mut slots, mut target) = (0..marked, before);
-        for _ in 0..1 + u32::from(params.keeps_all) {
+        for part in 0..1 + u32::from(params.keeps_all) {
+            let (slots, target) = match part {
+                0 => (0..marked, before),
+                _ => (marked..tile.len, params.count.load_or(0, 0) + start - before),
+            };
             with_unit!(params.unit_log, U => self.copy::<U>(block, params, start, &slots, target));
-            (slots, target) =
-                (marked..tile.len, params.count.load_or(0, 0).wrapping_add(start - before));
         }
     }
 }
@@ -113,7 +111,7 @@ impl<F: Word, S: Shape> Select<F, S> {
         tile.rows(|i| {
             let (is_marked, position) = (marks >> i & 1 != 0, tile.position(i));
             let row = warp::ballot(is_marked);
-            let rank = earlier_rows + (row & warp::lower_lanes()).count_ones();
+            let rank = earlier_rows + warp::rank(row);
             earlier_rows += row.count_ones();
             let slot = if is_marked { rank } else { sums.total + position - rank };
             self.positions.store(slot, position as u16);
@@ -172,9 +170,7 @@ impl<S: Shape> Kernel for RunLengths<S> {
 
     fn run(self, block: Block<S>, &RunParams { starts, count, lengths }: &RunParams) {
         let runs = count.get();
-        for number in block.jobs(runs.div_ceil(S::TILE.into()) as u32) {
-            let first = u64::from(number) * u64::from(S::TILE);
-            let tile = Tile::starting_at(block, first, runs);
+        for (tile, first) in Tile::share(block, runs) {
             let start = |run| if run < runs { starts.load_or(run, 0) } else { count.bound };
             let found = S::items(|i| start(tile.index(first, i) + 1) - start(tile.index(first, i)));
             tile.each(|i| lengths.store(tile.index(first, i), found[i]));

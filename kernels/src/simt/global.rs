@@ -63,6 +63,22 @@ impl<T: Plain> Global<T> {
         Place::Global(self.skip(index).address).store(value);
     }
 
+    /// Reads the first element, which another block may be storing. Up to 8 bytes are read whole.
+    /// It orders no other access.
+    pub fn load_relaxed(self) -> T {
+        Place::Contended(self.address).load()
+    }
+
+    /// Writes the first element, which other blocks may be accessing. It orders no other access.
+    pub fn store_relaxed(self, value: T) {
+        Place::Contended(self.address).store(value);
+    }
+
+    /// The same, for an element that the host may be accessing too.
+    pub fn store_for_host(self, value: T) {
+        Place::Host(self.address).store(value);
+    }
+
     /// How many elements past an aligned row of 32 the array starts. Writers shift their rows by
     /// this, as a write to part of a memory sector is slow.
     pub fn skew(self) -> u32 {
@@ -103,40 +119,18 @@ impl<T: Plain> Pending<T> {
     }
 }
 
-/// Accesses to the first element that may race with those of other blocks.
 macro_rules! atomics {
     ($($int:ident: $class:ident),*) => {$(
         impl Global<$int> {
-            /// Adds atomically, and returns what the element held.
+            /// Adds to the first element atomically, and returns what it held. It orders no other access.
             pub fn fetch_add(self, amount: $int) -> $int {
                 on_target! {
                     gpu => ptx!($class = concat!("atom.global.add.", stringify!($int), " {}, [{}], {};"),
                         in(reg64) self.address, in($class) amount),
                     emulator => {
-                        thread::interleave();
+                        give_way();
                         let add = |n: &mut $int| core::mem::replace(n, n.wrapping_add(amount));
                         thread::global(self.address, Access::Atomic, add)
-                    },
-                }
-            }
-
-            /// Reads a whole value that another block stored. It orders no other access.
-            pub fn load_relaxed(self) -> $int {
-                on_target! {
-                    gpu => ptx!($class = concat!("ld.relaxed.gpu.global.", stringify!($int), " {}, [{}];"),
-                        in(reg64) self.address),
-                    emulator => self.load(0u32),
-                }
-            }
-
-            /// Stores a value for other blocks to read. It orders no other access.
-            pub fn store_relaxed(self, value: $int) {
-                on_target! {
-                    gpu => ptx!(concat!("st.relaxed.gpu.global.", stringify!($int), " [{}], {};"),
-                        in(reg64) self.address, in($class) value),
-                    emulator => {
-                        thread::interleave();
-                        self.store(0u32, value)
                     },
                 }
             }
@@ -154,11 +148,15 @@ impl Global<u32> {
         }
     }
 
-    /// Reads the element, and sees all that preceded the releases that made its value.
+    /// Reads the element, and sees all that preceded the releases that made its value. Only the
+    /// grid barrier uses this, and the emulator takes it to be one.
     pub fn load_acquire(self) -> u32 {
         on_target! {
             gpu => ptx!(reg32 = "ld.acquire.gpu.global.u32 {}, [{}];", in(reg64) self.address),
-            emulator => self.load_relaxed(),
+            emulator => {
+                thread::pass_grid_barrier();
+                self.load_relaxed()
+            },
         }
     }
 }
@@ -167,4 +165,10 @@ impl Global<u32> {
 pub fn poll() {
     #[cfg(feature = "emulator")]
     gpusort_emulator::thread::poll();
+}
+
+/// Marks a point at which it matters which block comes first. The emulator lets others go ahead.
+pub fn give_way() {
+    #[cfg(feature = "emulator")]
+    gpusort_emulator::thread::interleave();
 }

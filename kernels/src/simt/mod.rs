@@ -46,7 +46,7 @@ mod user;
 pub mod warp;
 
 pub use block::{Block, opaque, strided};
-pub use global::{Global, Pending, poll};
+pub use global::{Global, Pending, give_way, poll};
 pub use plain::Plain;
 pub use shared::{Arena, Counter, Shared};
 pub use user::guard;

@@ -17,6 +17,10 @@ unsafe impl<T: Plain> Plain for [T; 2] {}
 pub(super) enum Place {
     Shared(u32),
     Global(u64),
+    /// Global memory that other threads of the GPU may access at the same time.
+    Contended(u64),
+    /// The same, if the host may too.
+    Host(u64),
 }
 
 impl Place {
@@ -56,17 +60,25 @@ impl Place {
         match self {
             Self::Shared(address) => Self::Shared(address + bytes as u32),
             Self::Global(address) => Self::Global(address + bytes as u64),
+            Self::Contended(address) => Self::Contended(address + bytes as u64),
+            Self::Host(address) => Self::Host(address + bytes as u64),
         }
     }
 
     #[cfg(feature = "emulator")]
     fn emulate<U: gpusort_emulator::thread::Unit>(self, store: Option<U>) -> U {
         use gpusort_emulator::{Access, thread};
-        let access = if store.is_some() { Access::Write } else { Access::Read };
+        let (access, atomic) = match store {
+            Some(_) => (Access::Write, Access::AtomicWrite),
+            None => (Access::Read, Access::AtomicRead),
+        };
         let apply = |unit: &mut U| core::mem::replace(unit, store.unwrap_or(*unit));
         match self {
             Self::Shared(address) => thread::shared(address, access, apply),
             Self::Global(address) => thread::global(address, access, apply),
+            Self::Contended(address) | Self::Host(address) => {
+                thread::global(address, atomic, apply)
+            }
         }
     }
 }
@@ -95,6 +107,8 @@ macro_rules! access {
         match $place {
             Place::Shared(at) => ptx!(concat!($op, ".shared", $rest), $($operands)*, at = in(reg32) at),
             Place::Global(at) => ptx!(concat!($op, ".global", $rest), $($operands)*, at = in(reg64) at),
+            Place::Contended(at) => ptx!(concat!($op, ".relaxed.gpu.global", $rest), $($operands)*, at = in(reg64) at),
+            Place::Host(at) => ptx!(concat!($op, ".relaxed.sys.global", $rest), $($operands)*, at = in(reg64) at),
         }
     };
 }

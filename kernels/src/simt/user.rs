@@ -12,7 +12,7 @@ pub fn guard<T>(panicked: Global<u32>, otherwise: T, call: impl FnOnce() -> T) -
     on_target! {
         gpu => call(),
         emulator => std::panic::catch_unwind(std::panic::AssertUnwindSafe(call)).unwrap_or_else(|_| {
-            panicked.store_relaxed(1);
+            panicked.store_for_host(1);
             otherwise
         }),
     }

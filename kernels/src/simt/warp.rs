@@ -15,6 +15,11 @@ pub fn lower_lanes() -> u32 {
     (1 << lane()) - 1
 }
 
+/// How many of the `lanes` that a [`ballot`] found come before this one.
+pub fn rank(lanes: u32) -> u32 {
+    (lanes & lower_lanes()).count_ones()
+}
+
 /// Orders the lanes' earlier memory accesses before their later ones.
 #[track_caller]
 pub fn sync() {

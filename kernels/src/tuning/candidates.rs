@@ -2,8 +2,8 @@
 
 use super::tables::{SHIPPED, Sample, WideSample};
 use super::{Adaptive, Tuning};
-use crate::shape::Dims;
-use crate::word::Bare;
+use crate::data::Bare;
+use crate::kernel::Dims;
 
 /// Alternatives for the adaptive sort. Their PTX does not ship.
 pub static CANDIDATES: Tuning = Tuning {

@@ -2,15 +2,15 @@
 
 #![allow(missing_docs, reason = "each field is the kernel of that name")]
 
-use crate::adaptive::launches::{Finish, SplitPieces, SplitTop, Survey};
-use crate::adaptive::plan::Plan;
-use crate::adaptive::{self, rounds::Rounds};
-use crate::block_sort::{self, BlockSort};
-use crate::entry::{Entry, Info};
-use crate::shape::{Dims, Shape};
-use crate::warp_sort::{self, WarpSort};
-use crate::word::{Bare, Payload, Word};
-use crate::{counting, eight_bit, two_bit};
+use crate::data::{Bare, Payload, Word};
+use crate::kernel::{Dims, Entry, Info, Shape};
+use crate::sorts::adaptive::launches::{Finish, SplitPieces, SplitTop, Survey};
+use crate::sorts::adaptive::plan::Plan;
+use crate::sorts::adaptive::rounds::Rounds;
+use crate::sorts::adaptive::{self};
+use crate::sorts::block_sort::{self, BlockSort};
+use crate::sorts::warp_sort::{self, WarpSort};
+use crate::sorts::{counting, eight_bit, two_bit};
 
 /// The bytes in a key, and in a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,11 @@ pub trait Family: 'static {
     fn widths(&self) -> Widths;
     /// Its kernels.
     fn kernels(&self) -> impl Iterator<Item = &Info>;
+
+    /// Whether all of them can do with this much shared memory.
+    fn fits(&self, shared_bytes: u32) -> bool {
+        self.kernels().all(|kernel| (kernel.shared_bytes)() <= shared_bytes)
+    }
 }
 
 macro_rules! family {

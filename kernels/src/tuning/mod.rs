@@ -14,7 +14,7 @@ pub use tables::SHIPPED;
 #[cfg(feature = "emulator")]
 pub use tables::TINY;
 
-use crate::entry::Info;
+use crate::kernel::Info;
 
 /// A choice of kernels. In each list, a device takes the first family that has the right widths
 /// and fits its shared memory.

@@ -2,16 +2,15 @@
 
 #![allow(missing_docs, reason = "each is the kernel of that name")]
 
-use crate::classify::{self, Classify};
-use crate::entry::{Entry, Info};
-use crate::fields::{Pack, PackParams, Zip, ZipParams};
+use crate::adapters::classify::{self, Classify};
+use crate::adapters::fields::{Pack, PackParams, Zip, ZipParams};
+use crate::adapters::top_k::{self, Delegates, Pick, PickParams};
+use crate::kernel::{Dims, Entry, Info};
 use crate::primitives::gather::{self, Gather};
 use crate::primitives::reduce::{self, Reduce};
 use crate::primitives::scan::{self, Scan};
 use crate::primitives::search::{self, LowerBound};
 use crate::primitives::select::{self, RunLengths, RunParams, Select};
-use crate::shape::Dims;
-use crate::top_k::{self, Delegates, Pick, PickParams};
 use crate::user::verdict::{self, Verdict};
 
 /// A kernel for each of some sizes of word.
@@ -35,7 +34,7 @@ macro_rules! kernels {
         $(pub static $many: BySize<$params> =
             BySize(&[$((size_of::<$word>(), Entry::of::<$name<$word, $shape>>())),*]);)*
 
-        pub(super) fn kernels() -> Vec<&'static Info> {
+        pub fn kernels() -> Vec<&'static Info> {
             [vec![$(&*$one),*], $($many.kernels()),*].concat()
         }
     };

@@ -2,8 +2,8 @@
 
 use super::{Adaptive, Counting, EightBit, OneBlock, OneWarp, Tuning, TwoBit};
 use crate::collective::MAX_WAYS;
-use crate::shape::Dims;
-use crate::word::Bare;
+use crate::data::Bare;
+use crate::kernel::Dims;
 
 /// A list of families, each from a row `key, value: shapes;`.
 macro_rules! table {

@@ -113,7 +113,7 @@ macro_rules! __declare {
 macro_rules! __code {
     ($name:ident: $count:literal $($kernel:literal)*) => {
         #[cfg(not(target_arch = "nvptx64"))]
-        const CODE: $crate::entry::UserCode<$count> = $crate::entry::UserCode {
+        const CODE: $crate::kernel::UserCode<$count> = $crate::kernel::UserCode {
             ptx: include_str!(env!(
                 "GPUSORT_PTX",
                 "this crate's build script must call `gpusort_build::functions()`"

@@ -5,9 +5,8 @@ use core::marker::PhantomData;
 use super::{Data, Function, MAX_HELD_BYTES, Pod};
 use crate::collective::{Reducer, Tile};
 use crate::data::Integers;
-use crate::kernel::Kernel;
+use crate::kernel::{Dims, Kernel, Shape};
 use crate::primitives::reduce::add_up;
-use crate::shape::{Dims, Shape};
 use crate::simt::{Arena, Block, Global, guard};
 
 /// Few items, as each is a copy of the function.
@@ -60,8 +59,8 @@ impl<F: Function<Output: Pod>> Kernel for Transform<F> {
     }
 
     fn run(self, block: Block<Map>, params: &Params<F>) {
-        let start = u64::from(block.index()) * u64::from(Map::TILE);
-        let (tile, to) = (Tile::starting_at(block, start, params.len), params.to.array.cast());
+        let ((tile, start), to) =
+            (Tile::numbered(block, block.index(), params.len), params.to.array.cast());
         params.apply(tile, start, |i, output| to.store(tile.index(start, i), Data(output)));
     }
 }

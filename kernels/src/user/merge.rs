@@ -7,10 +7,9 @@ use super::Holder;
 use super::partition::{MAX_WAYS, Pass};
 use super::verdict::{INCONSISTENT, follows_failure};
 use crate::collective::{Reducer, Sums, merge_cut};
-use crate::kernel::Kernel;
-use crate::shape::{Dims, Shape};
+use crate::data::Word;
+use crate::kernel::{Dims, Kernel, Shape};
 use crate::simt::{Arena, Block, Shared, strided, warp};
-use crate::word::Word;
 
 type Threads = Dims<8, 1, 0>;
 

@@ -32,7 +32,7 @@ pub unsafe trait Comparator: Copy + 'static {
 
     #[doc(hidden)]
     #[cfg(not(target_arch = "nvptx64"))]
-    const CODE: crate::entry::UserCode<2>;
+    const CODE: crate::kernel::UserCode<2>;
 
     /// Whether `a` must come before `b`.
     fn less(&self, a: &Self::Element, b: &Self::Element) -> bool;
@@ -56,7 +56,7 @@ pub unsafe trait Function: Copy + 'static {
 
     #[doc(hidden)]
     #[cfg(not(target_arch = "nvptx64"))]
-    const CODE: crate::entry::UserCode<1>;
+    const CODE: crate::kernel::UserCode<1>;
 
     /// Applies it.
     fn call(&self, input: &Self::Input) -> Self::Output;

@@ -4,8 +4,7 @@ use core::marker::PhantomData;
 
 use super::verdict::follows_failure;
 use super::{Holder, Rule};
-use crate::kernel::Kernel;
-use crate::shape::{Dims, Shape};
+use crate::kernel::{Dims, Kernel, Shape};
 use crate::simt::{Arena, Block, Global};
 
 /// A thread has an item for each run.

@@ -4,8 +4,7 @@
 //! by every later step, which does nothing else. So the input of the first failed pass is intact.
 
 use crate::data::{Fault, Faults};
-use crate::kernel::Kernel;
-use crate::shape::Dims;
+use crate::kernel::{Dims, Kernel};
 use crate::simt::{Arena, Block, Global};
 
 /// What a block adds to its step's word if the comparator contradicts itself. A panic stores a one.

@@ -1,0 +1,86 @@
+//! Compiles PTX, and finds the kernels in it.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::ptr::{null, null_mut};
+
+use gpusort_kernels::kernel::Info;
+
+use super::status::check;
+use super::sys::{self, CUjit_option as JitOption};
+use super::{Cuda, raw};
+use crate::driver::{Function, Handle};
+use crate::{Error, Result};
+
+impl Cuda {
+    /// The driver compiles through its linker on many threads at once, but loads PTX on only one.
+    pub(super) fn link(&self, name: &str, ptx: &[u8]) -> Result<Handle> {
+        let mut ptx = [ptx, &[0]].concat();
+        let mut log = vec![0u8; 16 << 10];
+        let mut options =
+            [JitOption::CU_JIT_ERROR_LOG_BUFFER, JitOption::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast(), (log.len() - 1) as *mut c_void];
+        let kind = sys::CUjitInputType::CU_JIT_INPUT_PTX;
+        // SAFETY: the text ends in a zero, and the log is as long as its option says. The options
+        // outlive the linker, and the linker outlives the use of its image.
+        let module = self.create(|module| unsafe {
+            let (mut linker, mut image, text) = (null_mut(), null_mut(), ptx.as_mut_ptr().cast());
+            call!(cuLinkCreate_v2(2, options.as_mut_ptr(), values.as_mut_ptr(), &mut linker))?;
+            let loaded = call!(cuLinkAddData_v2(
+                linker,
+                kind,
+                text,
+                ptx.len(),
+                null(),
+                0,
+                null_mut(),
+                null_mut()
+            ))
+            .and_then(|()| call!(cuLinkComplete(linker, &mut image, &mut 0)))
+            .and_then(|()| call!(cuModuleLoadData(module, image)));
+            sys::cuLinkDestroy(linker);
+            loaded
+        });
+        module.map_err(|error| {
+            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+            Error::ModuleLoad { module: name.into(), log: format!("{error}\n{log}") }
+        })
+    }
+
+    /// Finds one of our kernels, and how many of its blocks run at once.
+    pub(super) fn prepare(&self, kernel: &Info, module: Handle) -> Result<Function> {
+        let (threads, shared, mut blocks) = (kernel.threads as c_int, (kernel.shared_bytes)(), 0);
+        let name = kernel.user.map_or("kernel", |(_, name)| name);
+        let handle = self.function(module, name, |_| shared)?;
+        // SAFETY: the call only fills in its result.
+        self.bound(|| unsafe {
+            call!(cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                &mut blocks,
+                raw(handle),
+                threads,
+                shared as usize
+            ))
+        })?;
+        Ok(Function { handle, resident_blocks: blocks as u32 * self.device.multiprocessors })
+    }
+
+    /// Finds a kernel, and lets it have as much dynamic shared memory as `limit` says, given how
+    /// much static memory it has.
+    pub(super) fn function(
+        &self,
+        module: Handle,
+        name: &str,
+        limit: impl Fn(u32) -> u32,
+    ) -> Result<Handle> {
+        use sys::CUfunction_attribute::{
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as DYNAMIC_BYTES,
+            CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES as STATIC_BYTES,
+        };
+        let (name, mut fixed) = ([name, "\0"].concat(), 0);
+        // SAFETY: the module is never unloaded, and the name ends in a zero.
+        self.create(|function| unsafe {
+            call!(cuModuleGetFunction(function, raw(module), name.as_ptr().cast()))?;
+            call!(cuFuncGetAttribute(&mut fixed, STATIC_BYTES, *function))?;
+            call!(cuFuncSetAttribute(*function, DYNAMIC_BYTES, limit(fixed as u32) as c_int))
+        })
+    }
+}

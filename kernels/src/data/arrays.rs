@@ -1,0 +1,127 @@
+//! How kernel parameters describe the caller's arrays.
+
+use crate::data::Order;
+use crate::kernel::Shape;
+use crate::simt::Global;
+
+/// Keys and their values, in parallel arrays.
+///
+/// In a source, null values stand for each key's index. In a destination, a null array is skipped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
+pub struct Columns {
+    /// The keys.
+    pub keys: Global,
+    /// The values.
+    pub values: Global,
+}
+
+/// An array of `u32` or of `u64`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Integers {
+    /// The array, or null.
+    pub array: Global,
+    /// Whether the elements are `u64`.
+    pub wide: bool,
+}
+
+impl Integers {
+    /// No array.
+    pub const NONE: Self = Self { array: Global::NULL, wide: false };
+
+    /// Reads an element, or returns `default` if there is no array.
+    pub fn load_or(self, index: u64, default: u64) -> u64 {
+        match (self.array.is_null(), self.wide) {
+            (true, _) => default,
+            (false, true) => self.array.cast::<u64>().load(index),
+            (false, false) => self.array.cast::<u32>().load(index).into(),
+        }
+    }
+
+    /// Reads an element for each item, or returns the `indices` themselves if there is no array.
+    pub fn load_all<S: Shape>(self, indices: S::Items<u64>) -> S::Items<u64> {
+        match (self.array.is_null(), self.wide) {
+            (true, _) => indices,
+            (false, true) => S::items(|i| self.array.cast::<u64>().load(indices[i])),
+            (false, false) => S::items(|i| self.array.cast::<u32>().load(indices[i]).into()),
+        }
+    }
+
+    /// Writes as much of `value` as an element holds.
+    pub fn store(self, index: u64, value: u64) {
+        match self.wide {
+            true => self.array.cast().store(index, value),
+            false => self.array.cast().store(index, value as u32),
+        }
+    }
+
+    /// Adds to the first element atomically, wrapping.
+    pub fn add(self, amount: u64) {
+        match self.wide {
+            true => _ = self.array.cast::<u64>().fetch_add(amount),
+            false => _ = self.array.cast::<u32>().fetch_add(amount as u32),
+        }
+    }
+}
+
+/// An array of integers of up to 8 bytes, each of which is set unless it is zero.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Flags {
+    /// The array, or null.
+    pub array: Global,
+    /// The logarithm of an element's bytes.
+    pub size_log: u32,
+}
+
+impl Flags {
+    /// No array.
+    pub const NONE: Self = Self { array: Global::NULL, size_log: 0 };
+
+    /// Whether each item's flag is set. If there is no array, all are.
+    pub fn load_all<S: Shape>(self, indices: S::Items<u64>) -> S::Items<bool> {
+        if self.array.is_null() {
+            return S::items(|_| true);
+        }
+        with_unit!(self.size_log, F in 0: u8, 1: u16, 2: u32, _: u64 => {
+            S::items(|i| self.array.cast::<F>().load(indices[i]) != 0)
+        })
+    }
+}
+
+/// A length, of which the host may know only a bound.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Len {
+    /// The length of the buffers.
+    pub bound: u64,
+    /// The length to use, if it is smaller.
+    pub on_device: Integers,
+}
+
+impl Len {
+    /// A length that the host knows.
+    pub fn of(bound: u64) -> Self {
+        Self { bound, on_device: Integers::NONE }
+    }
+
+    /// The length.
+    pub fn get(self) -> u64 {
+        self.on_device.load_or(0, self.bound).min(self.bound)
+    }
+}
+
+/// A whole sort, or one pass of it: what to read, where to write, and in which order.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Transfer {
+    /// How keys compare.
+    pub order: Order,
+    /// What is read.
+    pub from: Columns,
+    /// What is written.
+    pub to: Columns,
+    /// The number of keys.
+    pub len: Len,
+}

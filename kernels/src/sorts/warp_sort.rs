@@ -1,0 +1,167 @@
+//! Sorts short spans, many to a warp, by a sorting network.
+//!
+//! Each span gets a *group* of the warp's slots, a power of two, and pads it with the greatest key.
+//! A thread sorts its own consecutive slots, and bitonic merges across lanes do the rest.
+
+use core::marker::PhantomData;
+
+use crate::collective::{Ranked, network};
+use crate::data::{Payload, Span, Spans, Transfer, Word};
+use crate::kernel::{Kernel, Shape};
+use crate::simt::{Arena, Block, Shared, opaque, strided, warp};
+
+/// The parameters of [`WarpSort`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Params {
+    /// The keys.
+    pub data: Transfer,
+    /// The spans of the first class. In a list, those of the other classes follow.
+    pub spans: Spans,
+    /// The logarithm of the first class's group. Each further class has twice the group.
+    pub first_log: u32,
+    /// The blocks for each class.
+    pub blocks: u32,
+}
+
+/// The index of a slot that holds padding.
+const UNUSED: u32 = u32::MAX;
+
+/// Sorts spans of up to `32 * S::ITEMS` keys, which must be a power of two.
+pub struct WarpSort<K, V, S> {
+    keys: Shared<K>,
+    values: Shared<V>,
+    /// For each slot, the place of the key that belongs there.
+    order: Shared<u16>,
+    shape: PhantomData<S>,
+}
+
+impl<K: Word, V: Payload, S: Shape> Kernel for WarpSort<K, V, S> {
+    type Params = Params;
+    type Shape = S;
+
+    fn carve(arena: &mut Arena) -> Self {
+        let places = Self::place(S::TILE);
+        let order = arena.take(if V::STABLE { places } else { 0 });
+        Self { keys: arena.take(places), values: arena.take(places), order, shape: PhantomData }
+    }
+
+    fn run(self, block: Block<S>, params: &Params) {
+        let (class, member) = (block.index() / params.blocks, block.index() % params.blocks);
+        let spans = Spans { part: params.spans.part.skip(class), ..params.spans }.resolve();
+        let (data, log) = (&params.data, params.first_log + class);
+        let (len, at_once) = (data.len.get() as u32, (32 * S::ITEMS) >> log);
+
+        let warp = member * S::WARPS + block.warp();
+        for first in strided(warp * at_once, spans.rows.count, params.blocks * S::WARPS * at_once) {
+            // The index of the key in each of this lane's slots, which are striped.
+            let indices = || {
+                let lane = opaque(warp::lane());
+                let index = |span: Span, slot: u32| match slot & !(u32::MAX << log) {
+                    offset if offset < span.len => span.start + offset,
+                    _ => UNUSED,
+                };
+                spans.map::<S, _>(
+                    len,
+                    |i| first + ((32 * i + lane) >> log),
+                    |i, span| index(span, 32 * i + lane),
+                )
+            };
+            self.load(block, data, indices(), log);
+            self.sort(block, data, log);
+            self.store(block, data, indices());
+        }
+    }
+}
+
+impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
+    /// Where a slot is kept. A gap after each thread's slots puts threads in different banks.
+    fn place(slot: u32) -> u32 {
+        slot + slot / S::ITEMS
+    }
+
+    /// The place of this lane's slot in each row of 32.
+    fn striped(block: Block<S>) -> S::Items<u32> {
+        let first = opaque(Self::place(block.warp() * 32 * S::ITEMS + warp::lane()));
+        S::items(|i| first + Self::place(32 * i))
+    }
+
+    fn load(&self, block: Block<S>, data: &Transfer, indices: S::Items<u32>, log: u32) {
+        let (from, places, greatest) = (data.from, Self::striped(block), data.order.key(K::MAX));
+        let is_used = |i| indices[i] != UNUSED;
+        let keys =
+            S::items(|i| if is_used(i) { from.keys.cast().load(indices[i]) } else { greatest });
+        (0..S::ITEMS).for_each(|i| self.keys.store(places[i], keys[i]));
+        let values = match V::STABLE && !from.values.is_null() {
+            true => S::items(|i| {
+                if is_used(i) { from.values.cast().load(indices[i]) } else { V::default() }
+            }),
+            false => S::items(|i| V::from_index(((32 * i + warp::lane()) % (1 << log)).into())),
+        };
+        (0..S::ITEMS).for_each(|i| self.values.store(places[i], values[i]));
+        warp::sync();
+    }
+
+    fn sort(&self, block: Block<S>, data: &Transfer, log: u32) {
+        let first = opaque(Self::place(block.thread() * S::ITEMS));
+        let ordinals = data.order.ordinals::<K, S>(S::items(|i| self.keys.load(first + i)));
+        let mut items = S::items(|i| Ranked {
+            ordinal: ordinals[i],
+            position: if V::STABLE { first + i } else { 0 },
+        });
+        network::sort_groups::<S, _>(&mut items, 1 << log);
+        for level in strided(0, log.saturating_sub(S::ITEMS.ilog2()), 1) {
+            // Against its mirror image, a run parts into the lesser and the greater half of both.
+            let theirs = S::items(|i| Self::partner(items[S::ITEMS - 1 - i], (2 << level) - 1));
+            Self::keep(&mut items, 1 << level, |i, _| theirs[i]);
+            for step in strided(1, level + 1, 1) {
+                let distance = 1 << (level - step);
+                Self::keep(&mut items, distance, |_, mine| Self::partner(mine, distance));
+            }
+            network::sort_valley::<S, _>(&mut items);
+        }
+        for i in 0..S::ITEMS {
+            match V::STABLE {
+                true => self.order.store(first + i, items[i].position as u16),
+                false => self.keys.store(first + i, data.order.key(items[i].ordinal)),
+            }
+        }
+        warp::sync();
+    }
+
+    /// The item of the lane whose index differs in the bits of `mask`.
+    fn partner(Ranked { ordinal, position }: Ranked<K>, mask: u32) -> Ranked<K> {
+        let shuffle = |part| warp::shuffle_xor(part, mask);
+        let position = if V::STABLE { shuffle(position) } else { 0 };
+        Ranked { ordinal: ordinal.shuffled(shuffle), position }
+    }
+
+    /// Keeps the greater of each item and its rival in lanes that have `bit`, and else the lesser.
+    fn keep(
+        items: &mut S::Items<Ranked<K>>,
+        bit: u32,
+        rival: impl Fn(u32, Ranked<K>) -> Ranked<K>,
+    ) {
+        let wants_lesser = warp::lane() & bit == 0;
+        for i in 0..S::ITEMS {
+            let rival = rival(i, items[i]);
+            items[i] = if (rival < items[i]) == wants_lesser { rival } else { items[i] };
+        }
+    }
+
+    fn store(&self, block: Block<S>, Transfer { to, .. }: &Transfer, indices: S::Items<u32>) {
+        let places = Self::striped(block);
+        let sources =
+            S::items(|i| if V::STABLE { self.order.load(places[i]).into() } else { places[i] });
+        let used = || (0..S::ITEMS).filter(|&i| indices[i] != UNUSED);
+        if !to.keys.is_null() {
+            let keys = S::items(|i| self.keys.load(sources[i]));
+            used().for_each(|i| to.keys.cast().store(indices[i], keys[i]));
+        }
+        if V::STABLE && !to.values.is_null() {
+            let values = S::items(|i| self.values.load(sources[i]));
+            used().for_each(|i| to.values.cast().store(indices[i], values[i]));
+        }
+        warp::sync();
+    }
+}
