@@ -5,6 +5,10 @@ use crate::{Entry, Error};
 /// The symbol at which a block's shared memory starts.
 const SHARED: &str = ".extern .shared .align 16 .b8 dynamic_shared[];";
 
+/// Kernels around a comparator that need several loads in flight. Unless it is told how many
+/// registers it may have, the assembler saves them by waiting for each load in turn.
+const CAPPED: [&str; 2] = ["_place", "_search"];
+
 /// Drops comments and indentation, declares shared memory, and lets `edit` replace each other line.
 fn rewrite(ptx: &str, mut edit: impl FnMut(&str) -> Option<String>) -> String {
     let lines = ptx.lines().map(|line| line.split("//").next().unwrap_or_default().trim());
@@ -53,8 +57,10 @@ pub(crate) fn finish_functions(ptx: &str) -> Result<String, Error> {
             _ if line.starts_with("trap;") => return Some(ON_PANIC.into()),
             "{" => {
                 return kernel.take().map(|kernel| {
+                    let is_capped = CAPPED.iter().any(|ending| kernel.ends_with(ending));
+                    let cap = if is_capped { ".maxnreg 80\n" } else { "" };
                     format!(
-                        "{{\n{{\n.reg .u64 word;\nld.param.u64 word, [{kernel}_param_0];\n\
+                        "{cap}{{\n{{\n.reg .u64 word;\nld.param.u64 word, [{kernel}_param_0];\n\
                          st.relaxed.cta.shared.u64 [panic_word], word;\n}}"
                     )
                 });

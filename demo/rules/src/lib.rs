@@ -55,6 +55,12 @@ fn by_masked(x: &u64, y: &u64, mask: &u64) -> bool {
 }
 comparator!(pub ByMasked = by_masked(u64; u64));
 
+/// The largest element that moves whole.
+fn by_last(x: &[u128; 2], y: &[u128; 2]) -> bool {
+    x[1] < y[1]
+}
+comparator!(pub ByLast = by_last([u128; 2]));
+
 /// Orders by `a`, and panics at any record whose `b` is not its `a` inverted.
 fn by_real_a(x: &Record, y: &Record) -> bool {
     assert!(x.b == !x.a && y.b == !y.a);

@@ -4,17 +4,18 @@ use std::cmp::{Ordering, Reverse};
 
 use anyhow::{Context, Result};
 use bytemuck::{Pod, Zeroable};
-use gpusort::{Error, Field, RawSlice, field};
+use gpusort::{Error, Field, Gpu, RawSlice, field};
 use gpusort_rules::{Packed, Page, Record};
 
 use super::check::{holds, noise};
 use super::errors::fails;
 use super::{Case, Rig, cases};
+use crate::TestKey;
 
 pub fn cases() -> Vec<Case> {
     cases! {
         Backend: by_one_field, by_several_fields, by_more_than_a_key, odd_and_large_records,
-            by_columns, bad_tables;
+            by_columns, by_columns_that_fit_a_key, bad_tables;
     }
 }
 
@@ -106,6 +107,10 @@ fn odd_and_large_records(rig: &Rig) -> Result<()> {
     check(rig, &[field!(Page, number)], |x, y| x.number.cmp(&y.number))
 }
 
+fn permuted<T: Copy>(column: &[T], order: &[usize]) -> Vec<T> {
+    order.iter().map(|&row| column[row]).collect()
+}
+
 pub fn by_columns(Rig { gpu, setup }: &Rig) -> Result<()> {
     let len = setup.max_len;
     let (a, b, c, d) = (
@@ -116,9 +121,6 @@ pub fn by_columns(Rig { gpu, setup }: &Rig) -> Result<()> {
     );
     let mut order = Vec::from_iter(0..len);
     order.sort_by(|&x, &y| a[x].cmp(&a[y]).then(b[y].total_cmp(&b[x])).then(c[x].cmp(&c[y])));
-    fn permuted<T: Copy>(column: &[T], order: &[usize]) -> Vec<T> {
-        order.iter().map(|&row| column[row]).collect()
-    }
 
     let mut table = (gpu.upload(&a)?, gpu.upload(&b)?, gpu.upload(&c)?, gpu.upload(&d)?);
     let indices =
@@ -131,6 +133,31 @@ pub fn by_columns(Rig { gpu, setup }: &Rig) -> Result<()> {
     drop(graph);
     holds(&table.0, &permuted(&a, &order)).and(holds(&table.1, &permuted(&b, &order)))?;
     holds(&table.2, &permuted(&c, &order)).and(holds(&table.3, &permuted(&d, &order)))
+}
+
+/// With no other column, one and two, and with a length on the device.
+pub fn by_columns_that_fit_a_key(Rig { gpu, setup }: &Rig) -> Result<()> {
+    fn check<A: TestKey, B: TestKey>(gpu: &Gpu, len: usize, others: usize) -> Result<()> {
+        let (a, b, used) = (tying::<A>(len, 1), tying::<B>(len, 2), len - others);
+        let (c, d) = (noise::<u16>(len, 3), noise::<[u8; 9]>(len, 4));
+        let (mut order, unmoved) = (Vec::from_iter(0..len), Vec::from_iter(0..len));
+        order[..used].sort_by(|&x, &y| a[y].compare(&a[x]).then(b[x].compare(&b[y])));
+
+        let mut table = (gpu.upload(&a)?, gpu.upload(&b)?, gpu.upload(&c)?, gpu.upload(&d)?);
+        let count = gpu.upload(&[used as u32])?;
+        let mut sort = gpu.sort_columns().descending(&mut table.0).ascending(&mut table.1);
+        sort = if others > 0 { sort.values(&mut table.2).len_from(&count) } else { sort };
+        if others > 1 { sort.values(&mut table.3) } else { sort }.run()?;
+        let [of_c, of_d] = [0, 1].map(|other| if other < others { &order } else { &unmoved });
+        holds(&table.0, &permuted(&a, &order)).and(holds(&table.1, &permuted(&b, &order)))?;
+        holds(&table.2, &permuted(&c, of_c)).and(holds(&table.3, &permuted(&d, of_d)))
+    }
+    (0..3).try_for_each(|others| {
+        let len = setup.max_len / (2 + others);
+        check::<half::f16, i8>(gpu, len, others)?;
+        check::<i32, f32>(gpu, len, others)?;
+        check::<u8, f64>(gpu, len, others)
+    })
 }
 
 fn bad_tables(Rig { gpu, .. }: &Rig) -> Result<()> {

@@ -2,21 +2,38 @@
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
+use gpusort::internals::{Tuning, tune};
 use gpusort::{Buffer, Comparator, Error, Function, Gpu, RawSlice};
 use gpusort_rules::*;
 
 use super::check::{holds, noise};
 use super::errors::fails;
 use super::fields::tying;
-use super::{Case, Rig, cases};
+use super::{Case, Needs, Rig, Setup, cases};
 use crate::Distribution;
 
 pub fn cases() -> Vec<Case> {
-    cases! {
-        Functions: by_comparator, comparator_on_odd_and_large_elements, comparator_sees_only_real_elements,
-            inconsistent_comparators, panicking_comparator, comparator_in_a_graph, transform_and_count_if,
-            panicking_functions, bad_function_arguments;
+    macro_rules! for_each_method {
+        ($($function:ident),*) => {
+            [$(Case {
+                name: stringify!($function).into(),
+                needs: Needs::Functions,
+                run: |rig| by_each_method(rig, $function),
+            }),*]
+        };
     }
+    let mut all = cases! {
+        Functions: comparator_on_each_distribution, comparator_on_each_tile, comparator_in_a_graph,
+            transform_and_count_if, panicking_functions, bad_function_arguments;
+    };
+    all.extend(for_each_method!(
+        by_comparator,
+        comparator_on_odd_and_large_elements,
+        comparator_sees_only_real_elements,
+        inconsistent_comparators,
+        panicking_comparator
+    ));
+    all
 }
 
 /// Sorts all but the first and the last of `elements`.
@@ -29,10 +46,21 @@ pub fn check<C: Comparator>(gpu: &Gpu, mut elements: Vec<C::Element>, comparator
 
 /// Lengths around a tile, and ones that take each number of ways.
 fn lengths(rig: &Rig) -> impl Iterator<Item = usize> {
-    let tile = rig.setup.tuning.max_merge_tile.min(3840) as usize;
-    let most = rig.setup.max_len * if rig.setup.driver.is_some() { 2 } else { 1 };
-    let lengths = [0, 1, 2, 15, 16, tile - 1, tile, tile + 1, 3 * tile, 7 * tile + 1, most];
+    let (tile, most) = (rig.setup.tuning.max_merge_tile.min(3840) as usize, rig.setup.max_len);
+    let lengths =
+        [0, 1, 2, 15, 16, tile - 1, tile, tile + 1, 3 * tile, 7 * tile + 1, 9 * tile, most];
     lengths.into_iter().filter(move |&len| len <= most)
+}
+
+/// Runs `check` under each method of merging, whatever the length.
+pub fn by_each_method(rig: &Rig, check: impl Fn(&Rig) -> Result<()>) -> Result<()> {
+    [(1 << 20, 0), (0, 1 << 20), (0, 0)].into_iter().try_for_each(|(most_placed, most_searched)| {
+        let tuning =
+            Box::leak(Box::new(Tuning { most_placed, most_searched, ..*rig.setup.tuning }));
+        let setup = Setup { tuning, max_len: rig.setup.max_len / 2, ..rig.setup };
+        check(&Rig { gpu: tune(&rig.gpu, tuning), setup })
+            .with_context(|| format!("{most_placed} placed, {most_searched} searched"))
+    })
 }
 
 fn by_comparator(rig: &Rig) -> Result<()> {
@@ -40,6 +68,20 @@ fn by_comparator(rig: &Rig) -> Result<()> {
         check(&rig.gpu, noise(len + 2, 1), ByA)?;
         check(&rig.gpu, tying(len + 2, 2), ByA)?;
     }
+    Ok(())
+}
+
+/// Each number of slots that a thread can have, which a short input or a large element decides.
+fn comparator_on_each_tile(rig: &Rig) -> Result<()> {
+    by_each_method(rig, |Rig { gpu, setup }| {
+        let gpu =
+            &tune(gpu, Box::leak(Box::new(Tuning { max_merge_tile: u32::MAX, ..*setup.tuning })));
+        (0..8).try_for_each(|pairs| check(gpu, tying(3840 + 512 * pairs + 200, 1), ByA))?;
+        check(gpu, tying(3000, 1), ByLast)
+    })
+}
+
+fn comparator_on_each_distribution(rig: &Rig) -> Result<()> {
     for (distribution, mask) in
         Distribution::all().zip([u64::MAX, 0xff00_0000_0000_f000, 0].iter().cycle())
     {
@@ -103,9 +145,11 @@ fn inconsistent_comparators(Rig { gpu, setup }: &Rig) -> Result<()> {
 
 /// Any sort must compare two neighbours of its result. The further apart they start, the later.
 fn panicking_comparator(Rig { gpu, setup }: &Rig) -> Result<()> {
-    for distance in (0..setup.max_len.ilog2()).step_by(2).map(|log| 1 << log) {
-        let mut input: Vec<_> =
-            noise::<u32>(setup.max_len / 2, 1).iter().map(|key| key & !3).collect();
+    let distances = (0..setup.max_len.ilog2()).step_by(2).map(|log| 1 << log);
+    // One tile, and both an odd and an even number of passes.
+    let lengths = [90, setup.max_len / 8, setup.max_len];
+    for (distance, len) in distances.flat_map(|distance| lengths.map(|len| (distance % len, len))) {
+        let mut input: Vec<_> = noise::<u32>(len, 1).iter().map(|key| key & !3).collect();
         let pair = [(1 << 31) + 1, (1 << 31) + 2];
         [input[0], input[distance - distance / 4]] = pair;
         let mut keys = gpu.upload(&input)?;

@@ -129,6 +129,7 @@ fn singles(rig: &Rig) -> Result<()> {
         .sort::<u32, ()>(gpu)?;
     let short = &Rig { gpu: gpu.clone(), setup: Setup { max_len: 300, ..rig.setup } };
     fields::by_one_field(short).and(fields::by_several_fields(short))?;
-    functions::check(gpu, noise(len, 1), ByA)?;
+    fields::by_columns_that_fit_a_key(short)?;
+    functions::by_each_method(rig, |rig| functions::check(&rig.gpu, noise(len, 1), ByA))?;
     check_loaded(gpu, single::kernels().into_iter())
 }

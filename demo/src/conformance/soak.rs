@@ -136,7 +136,8 @@ fn draw(rig: &Rig, seed: u64) -> Result<()> {
         9 => fields::by_several_fields(rig)?,
         10 => streams::drop_in_flight(rig)?,
         11 => streams::graph_keeps_its_memory(rig)?,
-        12..16 => gpu.release_scratch()?,
+        12 => fields::by_columns_that_fit_a_key(rig)?,
+        13..16 => gpu.release_scratch()?,
         _ => {}
     }
     for_each_key!(K => sort::<K> as fn(&Rig, &mut SmallRng) -> Result<()>).choose(rng).unwrap()(

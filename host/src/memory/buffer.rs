@@ -38,6 +38,11 @@ impl Gpu {
         }
         Ok(buffer)
     }
+
+    /// A new buffer for an operation that writes all of it. One that is captured may never run.
+    pub(crate) fn for_result<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        if self.recording.is_some() { self.zeros(len) } else { Buffer::unwritten(self, len) }
+    }
 }
 
 impl<T: Pod> Buffer<T> {

@@ -4,6 +4,7 @@
 mod view;
 mod allocation;
 mod buffer;
+mod host;
 mod loan;
 mod pinned;
 mod staging;
@@ -11,17 +12,9 @@ mod transfer;
 
 pub(crate) use allocation::{Allocation, Memory};
 pub use buffer::Buffer;
+pub(crate) use host::{bytes, bytes_mut, zeroed_vec};
 pub use loan::{Data, DataMut};
 pub(crate) use loan::{Home, Loan};
 pub use pinned::Pinned;
 pub(crate) use staging::Staging;
 pub use view::{View, ViewMut};
-
-/// The bytes of some elements, even of a type that has none.
-fn bytes<T: bytemuck::Pod>(elements: &[T]) -> &[u8] {
-    bytemuck::try_cast_slice(elements).unwrap_or_default()
-}
-
-pub(crate) fn bytes_mut<T: bytemuck::Pod>(elements: &mut [T]) -> &mut [u8] {
-    bytemuck::try_cast_slice_mut(elements).unwrap_or_default()
-}

@@ -140,8 +140,7 @@ macro_rules! readable {
 
             /// Waits for the stream, and returns the elements.
             pub fn to_vec(&self) -> Result<Vec<T>> {
-                let bytes = self.whole().loan().bytes();
-                let mut elements = bytemuck::try_zeroed_vec(self.len()).map_err(|()| Error::OutOfMemory { bytes })?;
+                let mut elements = super::zeroed_vec(self.len())?;
                 self.read(&mut elements).map(|()| elements)
             }
 

@@ -52,9 +52,11 @@ impl<'a, K: Key> Argsort<'a, K> {
         self.scratch_bytes::<I>()?;
         let (gpu, len) = (self.request.gpu, self.request.keys.len);
         let has_gaps = matches!(self.request.parts, Parts::Segments { .. });
-        let may_stay_unwritten = has_gaps || self.request.len.is_some() || gpu.recording.is_some();
-        let mut indices =
-            if may_stay_unwritten { gpu.zeros(len) } else { Buffer::unwritten(gpu, len) }?;
+        let mut indices = if has_gaps || self.request.len.is_some() {
+            gpu.zeros(len)
+        } else {
+            gpu.for_result(len)
+        }?;
         self.run_into(&mut indices)?;
         Ok(indices)
     }

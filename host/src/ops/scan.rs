@@ -44,7 +44,7 @@ impl<T: Addend> Scan<'_, T> {
 
     /// Queues the scan, into a new buffer.
     pub fn run(self) -> Result<Buffer<T>> {
-        let mut sums = self.gpu.zeros(self.terms.len)?;
+        let mut sums = self.gpu.for_result(self.terms.len)?;
         self.run_into(&mut sums)?;
         Ok(sums)
     }

@@ -59,7 +59,7 @@ impl<'a, K: Key> LowerBound<'a, K> {
 
     /// Queues the search, into a new buffer.
     pub fn run<I: Index>(self) -> Result<Buffer<I>> {
-        let mut bounds = self.gpu.zeros(self.values.len)?;
+        let mut bounds = self.gpu.for_result(self.values.len)?;
         self.run_into(&mut bounds)?;
         Ok(bounds)
     }

@@ -116,7 +116,7 @@ impl<T: Pod> Select<'_, T> {
     }
 
     fn run_new(&self, kind: fn(Array) -> Selection) -> Result<(Buffer<T>, usize)> {
-        let mut to = self.gpu.zeros(self.source.len)?;
+        let mut to = self.gpu.for_result(self.source.len)?;
         let count =
             self.gpu.answer::<u64>(|count| self.submit(kind, &to.lend_mut(), &count.lend_mut()))?;
         Ok((to, count as usize))
@@ -153,7 +153,7 @@ impl<K: Key> RunLengthEncode<'_, K> {
     /// memory of each is enough for as many runs as there are keys.
     pub fn run<I: Index>(self) -> Result<(Buffer<K>, Buffer<I>)> {
         let (gpu, len) = (self.gpu, self.keys.len);
-        let (mut keys, mut lengths) = (gpu.zeros(len)?, gpu.zeros(len)?);
+        let (mut keys, mut lengths) = (gpu.for_result(len)?, gpu.for_result(len)?);
         let count =
             gpu.answer::<u64>(|count| self.run_into(&mut keys, &mut lengths, count))? as usize;
         Ok((keys.truncated(count), lengths.truncated(count)))

@@ -64,7 +64,7 @@ impl<K: Key> TopK<'_, K> {
     /// Queues the search, into new buffers: the keys, and their indices.
     pub fn run<I: Index>(self) -> Result<(Buffer<K>, Buffer<I>)> {
         let len = self.checked_rows()?.count as usize * self.k;
-        let (mut best, mut indices) = (self.gpu.zeros(len)?, self.gpu.zeros(len)?);
+        let (mut best, mut indices) = (self.gpu.for_result(len)?, self.gpu.for_result(len)?);
         self.run_into(&mut best, &mut indices)?;
         Ok((best, indices))
     }

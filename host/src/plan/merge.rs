@@ -1,19 +1,42 @@
 //! The merge sort, by a user's comparator.
 
 use gpusort_kernels::Comparator;
-use gpusort_kernels::data::{Integers, Len};
+use gpusort_kernels::data::Len;
 use gpusort_kernels::kernel::Entry;
+use gpusort_kernels::simt::Global;
 use gpusort_kernels::tuning::single::VERDICT;
 use gpusort_kernels::user::merge::Merge;
-use gpusort_kernels::user::partition::{MAX_WAYS, Partition, Pass};
+use gpusort_kernels::user::partition::Partition;
+use gpusort_kernels::user::pass::{MAX_WAYS, Pass};
+use gpusort_kernels::user::place::Place;
+use gpusort_kernels::user::search::Search;
 use gpusort_kernels::user::{MAX_HELD_BYTES, Rule, verdict};
 
-use super::{Array, Plan};
+use super::{Array, Plan, tiles};
 use crate::Result;
 
-/// The search for a tile's cuts takes longer with more ways, however few the tiles. Below this many
-/// tiles for each multiprocessor, half the ways make up for their extra passes.
-const FEW_TILES: u64 = 8;
+/// Up to this many elements, one block is done sooner than several launches are.
+const ONE_BLOCK: u32 = 1792;
+
+/// A shorter tile leaves threads idle, and is sorted no sooner.
+const LEAST_TILE: u32 = 256;
+
+/// A short sort takes another pass rather than a longer first tile than this.
+const SHORT_TILE: u32 = 2560;
+
+/// How the passes after the first are done. The more elements, the later in this list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Method {
+    /// Each element finds its own place.
+    Place,
+    /// Tiles are merged, from cuts that a block finds for each.
+    Search,
+    /// The same, from cuts that a thread finds for each.
+    Partition,
+}
+
+/// One launch, with its blocks.
+type Step<C> = (&'static Entry<Pass<C>>, u64, Pass<C>);
 
 impl Plan<'_> {
     pub fn merge_sort<C: Comparator>(
@@ -25,57 +48,100 @@ impl Plan<'_> {
         if len < 2 || elements.element_bytes == 0 {
             return Ok(());
         }
+        let rule = Rule { faults: self.gpu.stream.faults(), elements: elements.start, comparator };
         if elements.element_bytes <= MAX_HELD_BYTES {
-            return self.merge_passes(elements, elements, len, comparator);
+            self.merge_passes(rule, elements, len);
+            return Ok(());
         }
         let (whole, indices) = (Len::of(len.into()), self.take_array(len.into(), 4));
         self.count_up(indices, whole);
-        self.scoped(|plan| plan.merge_passes(elements, indices, len, comparator))?;
+        self.scoped(|plan| plan.merge_passes(rule, indices, len));
         self.permute(elements, indices, whole)
     }
 
     /// Sorts what is `held` of the elements: themselves, or their indices.
-    fn merge_passes<C: Comparator>(
-        &mut self,
-        elements: Array,
-        held: Array,
-        len: u32,
-        comparator: C,
-    ) -> Result<()> {
-        let partition = const { &Entry::of_user::<Partition<C::Holder>, 2>(C::CODE, 0) };
-        let merge = const { &Entry::of_user::<Merge<C::Holder>, 2>(C::CODE, 1) };
-        let tile = Merge::<C::Holder>::TILE.min(self.tuning().max_merge_tile);
-        let tiles = len.div_ceil(tile);
-        let is_short = u64::from(tiles) < FEW_TILES * self.multiprocessors();
-        let ways_logs = ways_logs(tiles, if is_short { MAX_WAYS / 2 } else { MAX_WAYS });
-        let passes = ways_logs.len() as u32;
-
-        let (spare, cuts) =
-            (self.take_array(len.into(), held.element_bytes), self.take(tiles * MAX_WAYS));
-        let words = self.zeroed(|plan| plan.take(verdict::words(passes)));
-        let (mut from, mut to, mut run_tiles) = (held.start, spare.start, 0);
-        for (number, log) in (0..).zip(ways_logs) {
-            let [searching, merging] = verdict::words_of_pass(words, number).map(|panicked| {
-                let rule = Rule { panicked, elements: elements.start, comparator };
-                Pass { rule, from, to, len, tile, run_tiles, ways: 1 << log, cuts }
-            });
-            if number > 0 {
-                self.launch(partition, tiles.div_ceil(partition.threads).into(), searching);
-            }
-            self.launch(merge, tiles.into(), merging);
-            (from, to, run_tiles) = (to, from, run_tiles.max(1) << log);
+    fn merge_passes<C: Comparator>(&mut self, rule: Rule<C>, held: Array, len: u32) {
+        let (method, tile) = self.merge_method(len, Merge::<C::Holder>::TILE);
+        let (home, count) = (held.start, len.div_ceil(tile));
+        let mut first = Pass::first(rule, home, len, tile);
+        if count == 1 {
+            return self.launch(Kernels::MERGE, 1, first);
         }
 
-        let (away, faults) = (self.take::<u32>(1u32), self.gpu.stream.faults());
-        self.launch(&VERDICT, 1, verdict::Params { words, passes, len, away, faults });
-        let on_device = Integers { array: away.cast(), wide: false };
-        self.copy(spare, held, Len { bound: len.into(), on_device })
+        let (logs, spare) =
+            (ways_logs(count), self.take_array(len.into(), held.element_bytes).start);
+        let stamps = if method == Method::Place { len } else { 0 };
+        let most_steps = 1 + 2 * logs.len() as u32;
+        let (words, stamps) =
+            self.zeroed(|plan| (plan.take(verdict::words(most_steps)), plan.take(stamps)));
+        (first.stamps, first.cuts) = (stamps, self.take(count * MAX_WAYS));
+
+        let (mut steps, mut away) = (0, 0);
+        for (kernel, blocks, mut pass) in Kernels::steps(method, first, &logs, spare) {
+            pass.rule.faults = verdict::faults_of(words, steps);
+            (steps, away) = (steps + 1, away | u64::from(pass.from == spare) << steps);
+            self.launch(kernel, blocks, pass);
+        }
+        let (spare, home, faults) = (spare.cast(), home.cast(), rule.faults);
+        let bytes = u64::from(len) * held.element_bytes as u64;
+        let params = verdict::Params { words, steps, away, spare, home, bytes, faults };
+        self.launch(&VERDICT, self.enough_blocks().min(count.into()), params);
+    }
+
+    /// The method for `len` elements, and a tile of at most `most`.
+    fn merge_method(&self, len: u32, most: u32) -> (Method, u32) {
+        let (tuning, share) = (self.tuning(), len / self.multiprocessors() as u32);
+        let most = most.min(tuning.max_merge_tile);
+        if len <= most.min(ONE_BLOCK) {
+            (Method::Place, len)
+        } else if share < tuning.most_placed {
+            // The shortest tile that these passes will do for.
+            let passes = ways_logs(len.div_ceil(most.min(SHORT_TILE))).len().max(1);
+            (Method::Place, len.div_ceil(MAX_WAYS.pow(passes as u32)).max(LEAST_TILE).min(most))
+        } else {
+            (if share < tuning.most_searched { Method::Search } else { Method::Partition }, most)
+        }
     }
 }
 
-/// The logarithm of each pass's ways, as even as can be. The first pass merges no runs.
-fn ways_logs(tiles: u32, most_ways: u32) -> Vec<u32> {
+/// The kernels that a user's crate compiled around `C`.
+struct Kernels<C>(C);
+
+impl<C: Comparator> Kernels<C> {
+    const MERGE: &'static Entry<Pass<C>> = &Entry::of_user::<Merge<C::Holder>, 4>(C::CODE, 0);
+    const PLACE: &'static Entry<Pass<C>> = &Entry::of_user::<Place<C::Holder>, 4>(C::CODE, 1);
+    const SEARCH: &'static Entry<Pass<C>> = &Entry::of_user::<Search<C::Holder>, 4>(C::CODE, 2);
+    const PARTITION: &'static Entry<Pass<C>> =
+        &Entry::of_user::<Partition<C::Holder>, 4>(C::CODE, 3);
+
+    /// The first pass, and a merge for each of `logs`.
+    fn steps(method: Method, mut pass: Pass<C>, logs: &[u32], spare: Global) -> Vec<Step<C>> {
+        let (home, len, count) = (pass.from, pass.len.into(), pass.len.div_ceil(pass.tile).into());
+        // The first pass can work in place, so the last always ends at home.
+        let target =
+            |merges_done: usize| if (logs.len() - merges_done) % 2 == 1 { spare } else { home };
+        pass.to = target(0);
+        let mut steps = vec![(Self::MERGE, count, pass)];
+        for (earlier, log) in logs.iter().enumerate() {
+            let (from, to, run_tiles) =
+                (pass.to, target(earlier + 1), pass.run_tiles.max(1) * pass.ways);
+            pass = Pass { from, to, run_tiles, ways: 1 << log, earlier: earlier as u32, ..pass };
+            steps.push(match method {
+                Method::Place => (Self::PLACE, tiles(Self::PLACE, len), pass),
+                Method::Search => (Self::SEARCH, count, pass),
+                Method::Partition => {
+                    (Self::PARTITION, count.div_ceil(Self::PARTITION.threads.into()), pass)
+                }
+            });
+            steps.extend((method != Method::Place).then_some((Self::MERGE, count, pass)));
+        }
+        steps
+    }
+}
+
+/// The logarithm of the ways of each pass after the first, as even as can be.
+fn ways_logs(tiles: u32) -> Vec<u32> {
     let levels = tiles.next_power_of_two().ilog2();
-    let merges = levels.div_ceil(most_ways.ilog2());
-    [0].into_iter().chain((0..merges).map(|pass| (levels + merges - 1 - pass) / merges)).collect()
+    let merges = levels.div_ceil(MAX_WAYS.ilog2());
+    (0..merges).map(|pass| (levels + merges - 1 - pass) / merges).collect()
 }

@@ -10,9 +10,11 @@ use super::sort::Sort;
 use super::{Plan, tiles};
 use crate::Result;
 
-/// Blocks for each multiprocessor that share the spans of one class of a list. The host does not
-/// know how many there are, and more blocks would take long just to find that they have no work.
-const LIST_BLOCKS: u32 = 8;
+/// Threads for each multiprocessor that share the spans of one class of a list, if each takes a warp
+/// or a block. The host does not know how many there are, and more threads would take long just to
+/// find that they have no work.
+const WARP_THREADS: u32 = 512;
+const BLOCK_THREADS: u32 = 2048;
 
 /// With up to this many warps for each multiprocessor, the kernel with the shortest code wins.
 const FEW_WARPS: u64 = 32;
@@ -80,14 +82,16 @@ impl Plan<'_> {
             let (part, rows) = (list.part.skip(class as u32), Rows::dense(count, len));
             (count > 0).then_some(Spans { rows, part, ..list })
         };
-        let (first_block_class, busy) =
-            (bounded.len() - blocks.len(), LIST_BLOCKS * self.multiprocessors() as u32);
+        let (first_block_class, multiprocessors) =
+            (bounded.len() - blocks.len(), self.multiprocessors() as u32);
         let most_slots = (2 * u64::from(len)).min(u64::from(count) * u64::from(warps.capacity()));
-        let warp_blocks = tiles(&warps.sort, most_slots).clamp(1, busy.into()) as u32;
+        let enough = WARP_THREADS * multiprocessors / warps.sort.threads;
+        let warp_blocks = tiles(&warps.sort, most_slots).clamp(1, enough.into()) as u32;
         self.in_warps(warps, sort, list, 0..first_block_class as u32, warp_blocks);
         for (number, family) in (first_block_class..).zip(blocks) {
             if let Some(spans) = class(number) {
-                self.in_blocks(family, sort, spans, spans.rows.count.min(4 * busy));
+                let enough = BLOCK_THREADS * multiprocessors / family.sort.threads;
+                self.in_blocks(family, sort, spans, spans.rows.count.min(enough));
             }
         }
         class(bounded.len()).map_or(Ok(()), |spans| self.adaptive(sort, spans))
@@ -123,7 +127,11 @@ impl Plan<'_> {
                 list,
                 faults,
             };
-            self.launch(&CLASSIFY, tiles(&CLASSIFY, count.into()), params);
+            self.launch(
+                &CLASSIFY,
+                tiles(&CLASSIFY, count.into()).min(self.enough_blocks()),
+                params,
+            );
         }
         Spans { rows: Rows::default(), list, part: starts }
     }

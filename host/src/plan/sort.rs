@@ -36,6 +36,14 @@ pub(crate) struct Job {
     pub algorithm: Algorithm,
 }
 
+impl Job {
+    /// Whether equal keys cannot be told apart. Keys that tie on some of their bits still can.
+    fn is_bare(&self) -> bool {
+        matches!(self.payload, Payload::Nothing | Payload::Values(Array { element_bytes: 0, .. }))
+            && self.order.bits().len() == 8 * self.keys.element_bytes
+    }
+}
+
 /// What is sorted on its own. All but a whole sort are limited to [`MAX_LEN`] keys.
 #[derive(Clone, Copy)]
 pub(crate) enum Layout {
@@ -88,9 +96,7 @@ impl Plan<'_> {
                 indices.element_bytes,
             ),
             Payload::Nothing | Payload::Values(Array { element_bytes: 0, .. }) => {
-                // Keys that tie on some of their bits still differ, so they need a stable kernel.
-                let is_bare = order.bits().len() == 8 * keys.element_bytes;
-                self.choose(job, keys_alone, keys_alone, if is_bare { 0 } else { 4 })
+                self.choose(job, keys_alone, keys_alone, if job.is_bare() { 0 } else { 4 })
             }
             Payload::Values(Array { start, element_bytes: bytes @ (4 | 8) })
                 if start.address().is_multiple_of(bytes as u64) =>
@@ -121,7 +127,9 @@ impl Plan<'_> {
     /// Sorts narrow keys as words, since the kernels for spans take nothing less.
     fn sort_widened(&mut self, job: Job) -> Result<()> {
         let (words, padding) = (self.widen(job.keys, job.len), 4 - job.keys.element_bytes as u32);
-        self.sort(Job { keys: words, order: job.order.shifted(8 * padding), ..job })?;
+        let order = job.order.shifted(8 * padding);
+        let order = if job.is_bare() { order.down_to_zero() } else { order };
+        self.sort(Job { keys: words, order, ..job })?;
         match job.payload {
             Payload::Indices(_) => Ok(()),
             _ => self.narrow(words, job.keys, job.len),

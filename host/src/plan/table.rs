@@ -1,9 +1,10 @@
 //! Sorts by several fields, of one array of records or of separate columns.
 
-use gpusort_kernels::adapters::fields::{self, MAX_FIELDS, PackParams, ZipParams};
+use gpusort_kernels::adapters::fields::{self, MAX_FIELDS, PackParams};
+use gpusort_kernels::adapters::zip::ZipParams;
 use gpusort_kernels::data::{Encoding, Integers, Len, Order};
 use gpusort_kernels::primitives::gather::Lookup;
-use gpusort_kernels::tuning::single::{PACK, ZIP};
+use gpusort_kernels::tuning::single::{BySize, PACK, UNPACK, ZIP};
 
 use super::copy::check_element;
 use super::{Array, Job, Layout, Payload, Plan, tiles};
@@ -42,6 +43,9 @@ impl Plan<'_> {
     ) -> Result<()> {
         match (fields, arrays) {
             _ if fields.is_empty() || len.bound < 2 => Ok(()),
+            _ if fit_one_key(fields) && fields.iter().all(is_column) => {
+                self.sort_columns(fields, arrays, len)
+            }
             (&[(_, field)], &[records]) if can_zip(records, field) => {
                 self.sort_zipped(records, field, len)
             }
@@ -77,6 +81,39 @@ impl Plan<'_> {
         Ok(())
     }
 
+    /// The sorted keys give back the columns that they were made of, with no random reads.
+    fn sort_columns(
+        &mut self,
+        fields: &[(Array, Field)],
+        arrays: &[Array],
+        len: Len,
+    ) -> Result<()> {
+        let is_other = |array: &Array| fields.iter().all(|(column, _)| column.start != array.start);
+        let others: Vec<_> = arrays.iter().copied().filter(is_other).collect();
+        let keys = self.pack(fields, Integers::NONE, len);
+        match others[..] {
+            [] => {
+                self.sort(whole(keys, Payload::Nothing, top_bytes(keys, keys.element_bytes), len))?
+            }
+            [values] => self.sort(whole(
+                keys,
+                Payload::Values(values),
+                top_bytes(keys, bytes(fields)),
+                len,
+            ))?,
+            _ => {
+                let indices = self.take_indices(len);
+                self.count_up(indices, len);
+                let job =
+                    whole(keys, Payload::Values(indices), top_bytes(keys, bytes(fields)), len);
+                self.scoped(|plan| plan.sort(job))?;
+                others.iter().try_for_each(|&array| self.permute(array, indices, len))?;
+            }
+        }
+        self.launch_fields(&UNPACK, fields, Integers::NONE, keys, len);
+        Ok(())
+    }
+
     fn sort_packed(
         &mut self,
         fields: &[(Array, Field)],
@@ -86,15 +123,25 @@ impl Plan<'_> {
     ) -> Result<()> {
         self.scoped(|plan| {
             let keys = plan.pack(fields, indices, len);
-            let (width, used) = (8 * keys.element_bytes as u32, 8 * bytes(fields) as u32);
-            let order = Order::new(width, Encoding::Unsigned, false, width - used..width);
-            plan.sort(whole(keys, payload, order, len))
+            plan.sort(whole(keys, payload, top_bytes(keys, bytes(fields)), len))
         })
     }
 
     /// Scratch with a key for each of the `indices`, which has the fields' ordinals in its top bits.
     pub(super) fn pack(&mut self, fields: &[(Array, Field)], indices: Integers, len: Len) -> Array {
         let keys = self.take_array(len.bound, bytes(fields).next_power_of_two().max(4));
+        self.launch_fields(&PACK, fields, indices, keys, len);
+        keys
+    }
+
+    fn launch_fields(
+        &mut self,
+        kernels: &BySize<PackParams>,
+        fields: &[(Array, Field)],
+        indices: Integers,
+        keys: Array,
+        len: Len,
+    ) {
         let fields = std::array::from_fn(|number| {
             let (array, field) = fields[number.min(fields.len() - 1)];
             fields::Field {
@@ -104,13 +151,12 @@ impl Plan<'_> {
                 bytes: if number < fields.len() { field.bytes as u32 } else { 0 },
             }
         });
-        let kernel = PACK.of(keys.element_bytes);
+        let kernel = kernels.of(keys.element_bytes);
         self.launch(
             kernel,
             tiles(kernel, len.bound),
             PackParams { fields, indices, len, keys: keys.start },
         );
-        keys
     }
 
     fn sort_zipped(&mut self, records: Array, field: Field, len: Len) -> Result<()> {
@@ -141,6 +187,17 @@ impl Plan<'_> {
 
 fn whole(keys: Array, payload: Payload, order: Order, len: Len) -> Job {
     Job { keys, payload, len, order, layout: Layout::Whole, algorithm: Algorithm::Adaptive }
+}
+
+/// The order of packed `keys` by so many of their bytes.
+fn top_bytes(keys: Array, bytes: usize) -> Order {
+    let width = 8 * keys.element_bytes as u32;
+    Order::new(width, Encoding::Unsigned, false, width - 8 * bytes as u32..width)
+}
+
+/// Whether the field is all that its array holds.
+fn is_column((array, field): &(Array, Field)) -> bool {
+    array.element_bytes == field.bytes
 }
 
 fn bytes(fields: &[(Array, Field)]) -> usize {

@@ -9,27 +9,24 @@ use std::ops::Range;
 use bytemuck::Pod;
 use gpusort_kernels::data::{Order, Word};
 use gpusort_kernels::with_unit;
-use memmap2::MmapMut;
 
 use super::job::{Arrays, Job};
 use super::room::{Load, Room};
 use super::trips::Meter;
-use crate::{Error, Result};
+use crate::Result;
+use crate::memory::{bytes, bytes_mut, zeroed_vec};
 
-/// Room for the runs: keys, and values.
-pub(super) struct Runs([MmapMut; 2]);
+/// Room for the runs: keys, and values. Their words are aligned for any key.
+pub(super) struct Runs([Vec<u128>; 2]);
 
 impl Runs {
     pub fn new(job: &Job, len: usize) -> Result<Self> {
-        let [keys, values] = job.widths().map(|width| {
-            let bytes = width * len;
-            let map = MmapMut::map_anon(bytes).map_err(|_| Error::OutOfMemory { bytes })?;
-            // Small pages take longer to fault in than to fill.
-            #[cfg(target_os = "linux")]
-            let _ = map.advise(memmap2::Advice::HugePage);
-            Ok(map)
-        });
+        let [keys, values] = job.widths().map(|width| zeroed_vec((width * len).div_ceil(16)));
         Ok(Self([keys?, values?]))
+    }
+
+    fn columns(&self) -> [&[u8]; 2] {
+        self.0.each_ref().map(|column| bytes(column))
     }
 
     pub fn sort<'a>(
@@ -50,8 +47,8 @@ impl Runs {
             let [keys, values] = part.columns();
             room.sort(job, Load::Chunk, [&[keys], &[values]])?;
             meter.advance(range.len());
-            let ([keys, values], [in_keys, in_values]) =
-                (&mut self.0, widths.map(|width| range.start * width..range.end * width));
+            let [keys, values] = self.0.each_mut().map(|column| bytes_mut(column));
+            let [in_keys, in_values] = widths.map(|width| range.start * width..range.end * width);
             room.fetch(job, [&mut keys[in_keys], &mut values[in_values]])?;
             meter.advance(range.len());
         }
@@ -60,11 +57,12 @@ impl Runs {
         let mut starts: Vec<_> = chunks().map(|run| run.start).collect();
         for range in chunks() {
             let rests = starts.iter().zip(chunks()).map(|(&start, run)| start..run.end);
-            let keys = &self.0[0][..len * widths[0]];
+            let keys = &self.columns()[0][..len * widths[0]];
             let ends = with_unit!(widths[0].ilog2(), W => cut::<W>(&order, keys, rests.collect(), range.len()));
             let [keys, values] = [0, 1].map(|column| {
-                let piece =
-                    |(start, end)| &self.0[column][start * widths[column]..end * widths[column]];
+                let piece = |(start, end)| {
+                    &self.columns()[column][start * widths[column]..end * widths[column]]
+                };
                 Vec::from_iter(starts.iter().zip(&ends).map(piece))
             });
             room.sort(job, Load::Chunk, [&keys, &values])?;
@@ -87,7 +85,7 @@ struct Overwritten<'a> {
 impl Drop for Overwritten<'_> {
     fn drop(&mut self) {
         for (output, runs) in
-            self.span.outputs().into_iter().zip(self.runs.iter().flat_map(|runs| &runs.0))
+            self.span.outputs().into_iter().zip(self.runs.iter().flat_map(|runs| runs.columns()))
         {
             output.copy_from_slice(&runs[..output.len()]);
         }

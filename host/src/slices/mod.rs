@@ -12,7 +12,8 @@ use std::sync::OnceLock;
 use bytemuck::Pod;
 
 use crate::error::{check_len, check_numbering};
-use crate::{Algorithm, Error, Gpu, Index, Key, Result, UnsignedKey};
+use crate::memory::{bytes_mut, zeroed_vec};
+use crate::{Algorithm, Gpu, Index, Key, Result, UnsignedKey};
 use job::{Arrays, Job, Keys, Parts};
 
 /// Sorts a slice, as [`Gpu::sort_host`] does on GPU 0.
@@ -67,7 +68,7 @@ impl Gpu {
     /// fit the device are sorted in chunks, through one more copy in host memory.
     ///
     /// After an error the slices still hold every key with its value, in some order. The one
-    /// exception is [`Error::DataLost`].
+    /// exception is [`Error::DataLost`](crate::Error::DataLost).
     ///
     /// ```
     /// # #[cfg(feature = "emulator")] {
@@ -94,8 +95,7 @@ impl<'a, K: Key> SortHost<'a, K> {
     /// Moves each of these values with its key.
     pub fn values<V: Pod>(mut self, values: &'a mut [V]) -> Self {
         let len = values.len();
-        (self.job.value_bytes, self.values) =
-            (size_of::<V>(), (crate::memory::bytes_mut(values), len));
+        (self.job.value_bytes, self.values) = (size_of::<V>(), (bytes_mut(values), len));
         self
     }
 
@@ -111,10 +111,8 @@ impl<'a, K: Key> SortHost<'a, K> {
 impl<K: Key> ArgsortHost<'_, K> {
     /// Returns the indices. Those outside all segments are zero.
     pub fn run<I: Index>(self) -> Result<Vec<I>> {
-        let (len, bytes) = (self.keys.len(), self.keys.len() * size_of::<I>());
-        check_numbering(size_of::<I>(), len)?;
-        let mut indices =
-            bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { bytes })?;
+        check_numbering(size_of::<I>(), self.keys.len())?;
+        let mut indices = zeroed_vec(self.keys.len())?;
         self.run_into(&mut indices).map(|()| indices)
     }
 

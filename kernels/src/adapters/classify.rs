@@ -45,15 +45,23 @@ pub struct Params {
 }
 
 impl Params {
-    /// The span that starts at offset `number`. The last offset starts an empty one.
-    fn span(&self, number: u32) -> Span {
-        let [start, end] = [number, number + 1]
-            .map(|number| self.offsets.load_or(number.min(self.count - 1).into(), 0));
-        if start > end || end > self.len.bound {
+    /// The span that starts at each offset of a tile. The last offset starts an empty one.
+    fn spans<S: Shape>(&self, tile: Tile<S>, first: u64) -> S::Items<Span> {
+        let numbers =
+            |next: u64| S::items(|i| (tile.index(first, i) + next).min((self.count - 1).into()));
+        let (starts, ends) =
+            (self.offsets.load_all::<S>(numbers(0)), self.offsets.load_all::<S>(numbers(1)));
+        if (0..S::ITEMS)
+            .fold(false, |any, i| any | (starts[i] > ends[i]) | (ends[i] > self.len.bound))
+        {
             self.is_refused.store_relaxed(1);
             self.faults.report(Fault::BadOffsets);
         }
-        Span { start: start as u32, len: end.min(self.len.get()).saturating_sub(start) as u32 }
+        let len = self.len.get();
+        S::items(|i| Span {
+            start: starts[i] as u32,
+            len: ends[i].min(len).saturating_sub(starts[i]) as u32,
+        })
     }
 
     fn class(&self, span: Span) -> u32 {
@@ -62,7 +70,7 @@ impl Params {
     }
 }
 
-/// Takes a tile of offsets in each block.
+/// Takes tiles of offsets in each block.
 pub struct Classify<S> {
     counters: Shared<u32>,
     shape: PhantomData<S>,
@@ -77,42 +85,43 @@ impl<S: Shape> Kernel for Classify<S> {
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        if params.lists && params.is_refused.load(0u32) != 0 {
+        let (class, counted) = (warp::lane(), params.tallies[0]);
+        let starts =
+            Sums::of_warp(if params.lists && class < IDLE { counted.load(class) } else { 0 }, 32);
+        if params.lists && (starts.total == 0 || params.is_refused.load(0u32) != 0) {
             return;
         }
-        let (counters, start) = (self.counters, block.index() * S::TILE);
-        let tile = Tile::starting_at(block, start.into(), params.count.into());
-        let spans = S::items(|i| params.span(start + tile.position(i)));
-        let classes = S::items(|i| params.class(spans[i]));
+        if block.index() == 0 && block.thread() <= IDLE {
+            params.starts.store(class, starts.before);
+        }
+        for (tile, first) in Tile::share(block, params.count.into()) {
+            let spans = params.spans(tile, first);
+            // This barrier also keeps one tile from the counters of the last.
+            if block
+                .any((0..S::ITEMS).fold(false, |any, i| any | (spans[i].len >= params.shortest)))
+            {
+                self.tally(block, params, spans, starts.before);
+            }
+        }
+    }
+}
+
+impl<S: Shape> Classify<S> {
+    /// Counts a tile's spans, or lists them. Each lane has the `start` of the class of its number.
+    fn tally(&self, block: Block<S>, params: &Params, spans: S::Items<Span>, start: u32) {
+        let (counters, classes) = (self.counters, S::items(|i| params.class(spans[i])));
         block.cover(IDLE + 1).for_each(|class| counters.store(class, 0));
         block.sync();
         let ranks = S::items(|i| counters.counter(classes[i]).fetch_add(1));
         block.sync();
-
-        if block.warp() == 0 {
-            self.reserve(block, params);
+        let tally = if params.lists { params.tallies[1] } else { params.tallies[0] };
+        let (class, count) = (block.thread(), counters.load(block.thread().min(IDLE)));
+        if class < IDLE && count > 0 {
+            counters.store(class, start + tally.skip(class).fetch_add(count));
         }
         block.sync();
         (0..S::ITEMS)
             .filter(|&i| params.lists && classes[i] != IDLE)
             .for_each(|i| params.list.store(counters.load(classes[i]) + ranks[i], spans[i]));
-    }
-}
-
-impl<S: Shape> Classify<S> {
-    /// Adds the block's counts to the tally, and turns them into places in the list. This is the
-    /// work of one warp.
-    fn reserve(&self, block: Block<S>, params: &Params) {
-        let (class, [counted, listed]) = (warp::lane(), params.tallies);
-        let total = if params.lists && class < IDLE { counted.load(class) } else { 0 };
-        let start = Sums::of_warp(total, 32).before;
-        if class < IDLE {
-            let tally = if params.lists { listed } else { counted };
-            self.counters
-                .store(class, start + tally.skip(class).fetch_add(self.counters.load(class)));
-        }
-        if block.index() == 0 && class <= IDLE {
-            params.starts.store(class, start);
-        }
     }
 }

@@ -3,3 +3,4 @@
 pub mod classify;
 pub mod fields;
 pub mod top_k;
+pub mod zip;

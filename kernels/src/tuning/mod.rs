@@ -46,6 +46,10 @@ pub struct Tuning {
     pub widest_sorted: u32,
     /// A bound on the tile of the merge sort.
     pub max_merge_tile: u32,
+    /// Below this many elements for each multiprocessor, each finds its own place in a merge.
+    pub most_placed: u32,
+    /// Below this many, a whole block finds the cuts of each tile.
+    pub most_searched: u32,
 }
 
 impl Tuning {

@@ -3,8 +3,9 @@
 #![allow(missing_docs, reason = "each is the kernel of that name")]
 
 use crate::adapters::classify::{self, Classify};
-use crate::adapters::fields::{Pack, PackParams, Zip, ZipParams};
+use crate::adapters::fields::{Pack, PackParams, Unpack};
 use crate::adapters::top_k::{self, Delegates, Pick, PickParams};
+use crate::adapters::zip::{Zip, ZipParams};
 use crate::kernel::{Dims, Entry, Info};
 use crate::primitives::gather::{self, Gather};
 use crate::primitives::reduce::{self, Reduce};
@@ -47,7 +48,7 @@ type Sixteen = Dims<8, 16, 64>;
 type Long = Dims<8, 32, 64>;
 
 kernels! {
-    CLASSIFY: classify::Params = Classify<Four>;
+    CLASSIFY: classify::Params = Classify<Dims<8, 8, 80>>;
     RUN_LENGTHS: RunParams = RunLengths<Four>;
     VERDICT: verdict::Params = Verdict;
     ZIP: ZipParams = Zip<Sixteen>;
@@ -60,4 +61,5 @@ kernels! {
     REDUCE: reduce::Params = Reduce { u8: Sixteen, u16: Sixteen, u32: Sixteen, u64: Eight, u128: Four };
     SCAN: scan::Params = Scan { u32: Dims<8, 32, 80>, u64: Dims<8, 16, 80> };
     SELECT: select::Params = Select { u8: Long, u16: Long, u32: Long, u64: Sixteen, u128: Eight };
+    UNPACK: PackParams = Unpack { u32: Four, u64: Four, u128: Four };
 }

@@ -137,6 +137,8 @@ pub static SHIPPED: Tuning = Tuning {
     least_saving: 1 << 20,
     widest_sorted: 8192,
     max_merge_tile: u32::MAX,
+    most_placed: 2000,
+    most_searched: 30_000,
 };
 
 #[cfg(feature = "emulator")]
@@ -158,5 +160,7 @@ pub static TINY: Tuning = Tuning {
     least_saving: 500,
     widest_sorted: 200,
     max_merge_tile: 100,
+    most_placed: 330,
+    most_searched: 800,
     ..SHIPPED
 };

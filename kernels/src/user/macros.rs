@@ -21,7 +21,7 @@ macro_rules! comparator {
                 Self,
                 { ::core::mem::size_of::<$element>() > $crate::user::MAX_HELD_BYTES },
             >;
-            $crate::__code!($name: 2 "partition" "merge");
+            $crate::__code!($name: 4 "merge" "place" "search" "partition");
 
             fn less(&self, a: &$element, b: &$element) -> bool {
                 $less(a, b $(, &self.0 as &$parameter)?)
@@ -30,6 +30,10 @@ macro_rules! comparator {
 
         $crate::__entry!($name "partition"
             $crate::user::partition::Partition<<$name as $crate::Comparator>::Holder>);
+        $crate::__entry!($name "search"
+            $crate::user::search::Search<<$name as $crate::Comparator>::Holder>);
+        $crate::__entry!($name "place"
+            $crate::user::place::Place<<$name as $crate::Comparator>::Holder>);
         $crate::__entry!($name "merge"
             $crate::user::merge::Merge<<$name as $crate::Comparator>::Holder>);
     };

@@ -4,10 +4,9 @@
 //! That needs no array in registers, so the loops stay short and hold few copies of the comparator.
 
 use super::Holder;
-use super::partition::{MAX_WAYS, Pass};
-use super::verdict::{INCONSISTENT, follows_failure};
+use super::pass::{MAX_WAYS, Pass};
 use crate::collective::{Reducer, Sums, merge_cut};
-use crate::data::Word;
+use crate::data::{Fault, Word};
 use crate::kernel::{Dims, Kernel, Shape};
 use crate::simt::{Arena, Block, Shared, strided, warp};
 
@@ -26,6 +25,8 @@ pub struct Merge<H: Holder> {
     starts: Shared<u32>,
     /// For each run, what to add to a slot to get its index.
     offsets: Shared<u32>,
+    /// Counts the threads that no panic has ended.
+    survivors: Shared<u32>,
     reducer: Reducer<Threads>,
 }
 
@@ -35,6 +36,7 @@ struct Runs {
     /// Without these, each element is a run.
     starts: Option<Shared<u32>>,
     len: u32,
+    /// The slots that a thread fills.
     items: u32,
 }
 
@@ -42,10 +44,11 @@ impl Runs {
     /// Where run `number` starts. Single elements are numbered so that a thread has a power of two
     /// of them, some empty, and so the first levels need no search.
     fn start(self, number: u32) -> u32 {
-        let per_thread = self.items.next_power_of_two();
+        let log = self.items.next_power_of_two().ilog2();
+        let in_thread = (number % (1 << log)).min(self.items);
         match self.starts {
             Some(starts) => starts.load(number.min(MAX_WAYS)),
-            None => (number / per_thread * self.items + number % per_thread).min(self.len),
+            None => ((number >> log) * self.items + in_thread).min(self.len),
         }
     }
 
@@ -69,36 +72,43 @@ impl<H: Holder> Kernel for Merge<H> {
             positions: arena.take(2 * (Self::TILE + 1)),
             starts: arena.take(MAX_WAYS + 1),
             offsets: arena.take(MAX_WAYS),
+            survivors: arena.take(1),
             reducer: Reducer::carve(arena),
         }
     }
 
     fn run(self, block: Block<Threads>, pass: &Self::Params) {
         let is_first = pass.run_tiles == 0;
-        if follows_failure(pass.rule.panicked) {
+        if !is_first && pass.follows_failure() {
             return;
         }
         let len = (pass.len - block.index() * pass.tile).min(pass.tile);
-        let runs = Runs { starts: (!is_first).then_some(self.starts), len, items: Self::ITEMS };
+        // An odd number of slots puts threads in different banks.
+        let items = len.div_ceil(Threads::THREADS) | 1;
+        let runs = Runs { starts: (!is_first).then_some(self.starts), len, items };
         let levels = match is_first {
-            true => runs.of_thread(len.div_ceil(Self::ITEMS)).next_power_of_two().ilog2(),
+            true => runs.of_thread(len.div_ceil(items)).next_power_of_two().ilog2(),
             false => pass.ways.ilog2(),
         };
+        block.cover(1).for_each(|_| self.survivors.store(0, 0));
         let mut is_consistent = self.find_runs(block, pass, len);
         if is_consistent {
             self.load(block, pass, len);
             is_consistent = strided(0, levels, 1).all(|level| self.merge(block, pass, runs, level));
         }
-        if is_consistent {
+        if !is_consistent {
+            return pass.rule.faults.report(Fault::Inconsistent);
+        }
+        self.survivors.counter(0).increment();
+        block.sync();
+        if self.survivors.load(0) == Threads::THREADS {
             with_unit!(Self::UNIT_LOG, U => self.store::<U>(block, pass, len, self.level(levels)));
-        } else if block.thread() == 0 {
-            pass.rule.panicked.fetch_add(INCONSISTENT);
         }
     }
 }
 
 impl<H: Holder> Merge<H> {
-    /// The slots that a thread fills: an odd number, which puts threads in different banks.
+    /// The most slots that a thread fills: an odd number.
     const ITEMS: u32 = {
         let fit = SHARED_BYTES / (size_of::<H::Held>() + 4) / Threads::THREADS as usize;
         (if fit < 16 { fit as u32 - 1 } else { 14 }) | 1
@@ -165,7 +175,7 @@ impl<H: Holder> Merge<H> {
         level: u32,
     ) -> bool {
         let (from, to, first) =
-            (self.level(level), self.level(level + 1), block.thread() * Self::ITEMS);
+            (self.level(level), self.level(level + 1), block.thread() * runs.items);
         let read = |slot: u32| {
             let position = u32::from(from.load(slot));
             (position, self.elements.load(position))
@@ -181,7 +191,7 @@ impl<H: Holder> Merge<H> {
             taken_over = (first > start).then_some(left);
             let mut right = middle + first - left;
             let (mut left_head, mut right_head) = (read(left), read(right));
-            for slot in strided(first, (first + Self::ITEMS).min(runs.len), 1) {
+            for slot in strided(first, (first + runs.items).min(runs.len), 1) {
                 while slot == end {
                     pair += 1;
                     [left, middle, end] = bounds(pair);

@@ -8,12 +8,16 @@ mod macros;
 pub mod map;
 pub mod merge;
 pub mod partition;
+pub mod pass;
+pub mod place;
+pub mod search;
 pub mod verdict;
 
 use core::cmp::Ordering;
 
 pub use bytemuck::Pod;
 
+use crate::data::{Fault, Faults};
 use crate::simt::{Global, Plain, guard};
 
 /// Elements of up to this many bytes are copied to registers. Larger ones are read where they are.
@@ -32,7 +36,7 @@ pub unsafe trait Comparator: Copy + 'static {
 
     #[doc(hidden)]
     #[cfg(not(target_arch = "nvptx64"))]
-    const CODE: crate::kernel::UserCode<2>;
+    const CODE: crate::kernel::UserCode<4>;
 
     /// Whether `a` must come before `b`.
     fn less(&self, a: &Self::Element, b: &Self::Element) -> bool;
@@ -80,8 +84,8 @@ unsafe impl<T: Pod> Plain for Data<T> {}
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Rule<C> {
-    /// Set if it panics.
-    pub panicked: Global<u32>,
+    /// Where its failures go. The first word is that of a panic.
+    pub faults: Faults,
     /// The elements, if only their indices move.
     pub elements: Global,
     /// The comparator.
@@ -107,7 +111,7 @@ impl<C: Comparator> Holder for Holding<C, false> {
     type Held = Data<C::Element>;
 
     fn less(rule: &Rule<C>, a: &Self::Held, b: &Self::Held) -> bool {
-        guard(rule.panicked, false, || rule.comparator.less(&a.0, &b.0))
+        guard(rule.faults.word(Fault::Panicked), false, || rule.comparator.less(&a.0, &b.0))
     }
 }
 

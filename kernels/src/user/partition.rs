@@ -2,53 +2,12 @@
 
 use core::marker::PhantomData;
 
-use super::verdict::follows_failure;
-use super::{Holder, Rule};
-use crate::kernel::{Dims, Kernel, Shape};
-use crate::simt::{Arena, Block, Global};
+use super::Holder;
+use super::pass::{MAX_WAYS, Pass, Runs};
+use crate::kernel::{Kernel, Shape};
+use crate::simt::{Arena, Block};
 
-/// A thread has an item for each run.
-type Runs = Dims<1, 8, 0>;
-
-/// The most runs that one pass merges.
-pub const MAX_WAYS: u32 = Runs::ITEMS;
-
-/// One pass of a merge sort. It merges each `ways` runs into one.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Pass<C> {
-    /// The order.
-    pub rule: Rule<C>,
-    /// The runs.
-    pub from: Global,
-    /// Where they are merged to.
-    pub to: Global,
-    /// The number of elements.
-    pub len: u32,
-    /// The elements that a block merges.
-    pub tile: u32,
-    /// The tiles in a run. Zero in the first pass, which sorts each tile from scratch.
-    pub run_tiles: u32,
-    /// A power of two.
-    pub ways: u32,
-    /// For each tile, its first index in each of [`MAX_WAYS`] runs.
-    pub cuts: Global<u32>,
-}
-
-impl<C> Pass<C> {
-    /// How many tiles of its merge come before tile `number`.
-    pub(super) fn tiles_before(&self, number: u32) -> u32 {
-        number % (self.run_tiles * self.ways)
-    }
-
-    /// Where run `way` starts, in the merge that has tile `number`. Further runs are empty.
-    pub(super) fn run_start(&self, number: u32, way: u32) -> u32 {
-        let tiles = number - self.tiles_before(number) + way.min(self.ways) * self.run_tiles;
-        (u64::from(tiles) * u64::from(self.tile)).min(self.len.into()) as u32
-    }
-}
-
-/// Finds the cuts of a tile in each thread.
+/// Finds the cuts of a tile in each thread, with the least work.
 pub struct Partition<H>(PhantomData<H>);
 
 impl<H: Holder> Kernel for Partition<H> {
@@ -61,7 +20,7 @@ impl<H: Holder> Kernel for Partition<H> {
 
     fn run(self, block: Block<Runs>, pass: &Self::Params) {
         let number = block.index() * Runs::THREADS + block.thread();
-        if follows_failure(pass.rule.panicked) || number >= pass.len.div_ceil(pass.tile) {
+        if pass.follows_failure() || number >= pass.len.div_ceil(pass.tile) {
             return;
         }
         let ends = Runs::items(|way| pass.run_start(number, way + 1));

@@ -1,32 +1,41 @@
 //! Keeps a merge sort's data whole when its comparator fails.
 //!
-//! No pass writes where it reads. Each step has a word that is set if it fails, and then passed on
-//! by every later step, which does nothing else. So the input of the first failed pass is intact.
+//! The first pass writes a tile only once it has sorted it, and no later pass writes where it reads.
+//! Each step has [`Faults`] of its own. Every later step passes them on, and does nothing else. So
+//! the input of the first failed pass is intact.
 
 use crate::data::{Fault, Faults};
-use crate::kernel::{Dims, Kernel};
+use crate::kernel::{Dims, Kernel, Shape};
 use crate::simt::{Arena, Block, Global};
 
-/// What a block adds to its step's word if the comparator contradicts itself. A panic stores a one.
-pub(super) const INCONSISTENT: u32 = 2;
+/// The faults of a step. They come first among all, so each step has only this many words.
+const FAULTS: [Fault; 2] = [Fault::Panicked, Fault::Inconsistent];
+const WORDS: u32 = FAULTS.len() as u32;
 
-/// Passes on any failure of the step before the one whose word this is. Returns whether it had one.
-pub(super) fn follows_failure(word: Global<u32>) -> bool {
-    let failure = Global::<u32>::at(word.address() - 4).load(0u32);
-    if failure != 0 {
-        word.store_relaxed(failure);
-    }
-    failure != 0
+/// The words of so many steps, which must be zeroed.
+pub fn words(steps: u32) -> u32 {
+    steps * WORDS
 }
 
-/// A word that stays zero, and then those of a partition and a merge for each pass.
-pub fn words(passes: u32) -> u32 {
-    1 + 2 * passes
+/// The faults of a step, among those words.
+pub fn faults_of(words: Global<u32>, step: u32) -> Faults {
+    Faults(words.skip(step * WORDS))
 }
 
-/// The words of a pass's partition and of its merge.
-pub fn words_of_pass(words: Global<u32>, pass: u32) -> [Global<u32>; 2] {
-    [1, 2].map(|step| words.skip(2 * pass + step))
+fn are_set(faults: Faults) -> [bool; 2] {
+    FAULTS.map(|fault| faults.word(fault).load(0u32) != 0)
+}
+
+/// Reports to `to` what `from` has. Returns whether that is anything.
+fn forward(from: Faults, to: Faults) -> bool {
+    let are_set = are_set(from);
+    (0..FAULTS.len()).filter(|&i| are_set[i]).for_each(|i| to.report(FAULTS[i]));
+    are_set[0] | are_set[1]
+}
+
+/// Takes over the faults of the step before that of `own`. Returns whether it had any.
+pub(super) fn pass_on(own: Faults) -> bool {
+    forward(Faults(Global::at(own.0.address() - u64::from(4 * WORDS))), own)
 }
 
 /// The parameters of [`Verdict`].
@@ -35,38 +44,45 @@ pub fn words_of_pass(words: Global<u32>, pass: u32) -> [Global<u32>; 2] {
 pub struct Params {
     /// The steps' words.
     pub words: Global<u32>,
-    /// The number of passes. They write to the spare copy and back in turn.
-    pub passes: u32,
-    /// The number of elements.
-    pub len: u32,
-    /// Gets that number if they are now in the spare copy, and else zero.
-    pub away: Global<u32>,
+    /// The number of steps.
+    pub steps: u32,
+    /// A bit for each step that reads the spare copy.
+    pub away: u64,
+    /// The spare copy.
+    pub spare: Global<u8>,
+    /// The elements.
+    pub home: Global<u8>,
+    /// The size of either.
+    pub bytes: u64,
     /// Where to report a failure.
     pub faults: Faults,
 }
 
-/// Finds where the data is, in one thread.
+/// After a failure, reports it and brings the elements home.
 pub struct Verdict;
+
+type Threads = Dims<8, 1, 32>;
 
 impl Kernel for Verdict {
     type Params = Params;
-    type Shape = Dims<1, 1, 32>;
+    type Shape = Threads;
 
     fn carve(_: &mut Arena) -> Self {
         Self
     }
 
-    fn run(self, block: Block<Self::Shape>, params: &Params) {
-        if block.thread() > 0 {
+    fn run(self, block: Block<Threads>, params: &Params) {
+        let faults = |step| faults_of(params.words, step);
+        if !forward(faults(params.steps - 1), params.faults) {
             return;
         }
-        let failure = |pass| words_of_pass(params.words, pass)[1].load(0u32);
-        let done = (0..params.passes).take_while(|&pass| failure(pass) == 0).count() as u32;
-        params.away.store(0u32, done % 2 * params.len);
-        match failure(params.passes - 1) {
-            0 => {}
-            failure if failure % INCONSISTENT == 1 => params.faults.report(Fault::Panicked),
-            _ => params.faults.report(Fault::Inconsistent),
+        let failed = (0..params.steps)
+            .take_while(|&step| matches!(are_set(faults(step)), [false, false]))
+            .count();
+        let mut at = u64::from(block.index() * Threads::THREADS + block.thread());
+        while params.away >> failed & 1 != 0 && at < params.bytes {
+            params.home.store(at, params.spare.load(at));
+            at += u64::from(block.count() * Threads::THREADS);
         }
     }
 }

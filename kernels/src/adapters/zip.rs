@@ -1,0 +1,82 @@
+//! Parts small records into keys and the rest, or joins them again.
+//!
+//! The rest can then travel as a value, which spares the random reads of a gather.
+
+use core::marker::PhantomData;
+
+use crate::data::Len;
+use crate::kernel::{Kernel, Shape};
+use crate::simt::{Arena, Block, Global};
+
+/// The parameters of [`Zip`], which counts in 32-bit words.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ZipParams {
+    /// The records.
+    pub records: Global<u32>,
+    /// The key of each.
+    pub keys: Global<u32>,
+    /// All its other words.
+    pub rests: Global<u32>,
+    /// The number of records.
+    pub len: Len,
+    /// The words in a record: from 2 to 16.
+    pub words: u32,
+    /// Where in it the key starts.
+    pub key_start: u32,
+    /// The words in the key.
+    pub key_words: u32,
+    /// Whether records are written, or read.
+    pub joins: bool,
+}
+
+/// Takes as many records in each block as fit its tile whole.
+pub struct Zip<S>(PhantomData<S>);
+
+impl<S: Shape> Kernel for Zip<S> {
+    type Params = ZipParams;
+    type Shape = S;
+
+    fn carve(_: &mut Arena) -> Self {
+        Self(PhantomData)
+    }
+
+    fn run(self, block: Block<S>, params: &ZipParams) {
+        let ZipParams { words, key_start, key_words, .. } = *params;
+        let (most, rest_words) = (S::TILE / words, words - key_words);
+        let first = u64::from(block.index()) * u64::from(most);
+        let count = params.len.get().saturating_sub(first).min(most.into()) as u32;
+        let [records, keys, rests] =
+            [(params.records, words), (params.keys, key_words), (params.rests, rest_words)]
+                .map(|(array, words)| array.skip(first * u64::from(words)));
+
+        const { assert!(S::TILE <= 1 << 12, "past this, the reciprocal is not exact enough") };
+        let reciprocal = (1 << 16) / words + 1;
+        let ends = |at: u32| {
+            let record = (at * reciprocal) >> 16;
+            let word = at - record * words;
+            let (column, index) = match word.wrapping_sub(key_start) {
+                in_key if in_key < key_words => (keys, record * key_words + in_key),
+                _ if word < key_start => (rests, record * rest_words + word),
+                _ => (rests, record * rest_words + word - key_words),
+            };
+            (records.skip(at), column.skip(index))
+        };
+        let len = count * words;
+        if params.joins {
+            block.pump::<16, _>(
+                len,
+                0,
+                |at| ends(at).1.load(0u32),
+                |at, word| records.store(at, word),
+            );
+        } else {
+            block.pump::<16, _>(
+                len,
+                0,
+                |at| records.load(at),
+                |at, word| ends(at).1.store(0u32, word),
+            );
+        }
+    }
+}

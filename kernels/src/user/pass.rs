@@ -1,0 +1,88 @@
+//! What the kernels of the merge sort share.
+
+use super::{Holder, Rule, verdict};
+use crate::kernel::{Dims, Shape};
+use crate::simt::Global;
+
+/// A thread has an item for each run.
+pub type Runs = Dims<1, 8, 0>;
+
+/// The most runs that one pass merges.
+pub const MAX_WAYS: u32 = Runs::ITEMS;
+
+/// One pass of a merge sort. It merges each `ways` runs into one.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Pass<C> {
+    /// The order.
+    pub rule: Rule<C>,
+    /// The runs.
+    pub from: Global,
+    /// Where they are merged to.
+    pub to: Global,
+    /// The number of elements.
+    pub len: u32,
+    /// The elements that a block merges.
+    pub tile: u32,
+    /// The tiles in a run. Zero in the first pass, which sorts each tile from scratch.
+    pub run_tiles: u32,
+    /// A power of two.
+    pub ways: u32,
+    /// For each tile, its first index in each of [`MAX_WAYS`] runs.
+    pub cuts: Global<u32>,
+    /// For each place, how many passes of [`Place`](super::place::Place) have filled it.
+    pub stamps: Global<u32>,
+    /// How many merges came before this one.
+    pub earlier: u32,
+}
+
+impl<C> Pass<C> {
+    /// The first pass over `elements`, in place.
+    pub fn first(rule: Rule<C>, elements: Global, len: u32, tile: u32) -> Self {
+        let (from, to, cuts, stamps) = (elements, elements, Global::NULL, Global::NULL);
+        Self { rule, from, to, len, tile, run_tiles: 0, ways: 1, cuts, stamps, earlier: 0 }
+    }
+
+    /// Passes on any failure of the step before. Returns whether it had one.
+    pub(super) fn follows_failure(&self) -> bool {
+        verdict::pass_on(self.rule.faults)
+    }
+
+    /// How many tiles of its merge come before tile `number`.
+    pub(super) fn tiles_before(&self, number: u32) -> u32 {
+        number % (self.run_tiles * self.ways)
+    }
+
+    /// Where run `way` starts, in the merge that has tile `number`. Further runs are empty.
+    pub(super) fn run_start(&self, number: u32, way: u32) -> u32 {
+        let tiles = number - self.tiles_before(number) + way.min(self.ways) * self.run_tiles;
+        (u64::from(tiles) * u64::from(self.tile)).min(self.len.into()) as u32
+    }
+}
+
+/// How many elements of other runs come before `element`, which is in run `own`. Ties go to the
+/// earlier run. `read(way, i)` is asked only for an `i` below that run's `len`, or else for zero.
+///
+/// The bisections keep in step, so that their latencies overlap. No run is longer than `longest`.
+pub fn rank<H: Holder>(
+    rule: &Rule<H::Comparator>,
+    (element, own): (H::Held, u32),
+    (len, longest): (impl Fn(u32) -> u32, u32),
+    read: impl Fn(u32, u32) -> H::Held,
+) -> u32 {
+    type Others = Dims<1, { MAX_WAYS as usize - 1 }, 0>;
+    let ways = Others::items(|i| i + u32::from(i >= own));
+    let (lens, mut before) = (Others::items(|i| len(ways[i])), Others::items(|_| 0));
+    let mut step = 1 << longest.ilog2();
+    while step > 0 {
+        let seen = Others::items(|i| read(ways[i], (before[i] + step).min(lens[i]).max(1) - 1));
+        for i in 0..Others::ITEMS {
+            let is_earlier = i < own;
+            let (a, b) = if is_earlier { (element, seen[i]) } else { (seen[i], element) };
+            let comes_first = H::less(rule, &a, &b) != is_earlier;
+            before[i] = if comes_first { (before[i] + step).min(lens[i]) } else { before[i] };
+        }
+        step /= 2;
+    }
+    (0..Others::ITEMS).map(|i| before[i]).sum()
+}

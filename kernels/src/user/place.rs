@@ -1,0 +1,48 @@
+//! A pass of the merge sort for short inputs: each element finds its own place.
+//!
+//! That takes many more comparisons than a merge, but only one launch and no barrier.
+
+use core::marker::PhantomData;
+
+use super::Holder;
+use super::pass::{Pass, rank};
+use crate::data::Fault;
+use crate::kernel::{Dims, Kernel, Shape};
+use crate::simt::{Arena, Block};
+
+type Threads = Dims<4, 1, 0>;
+
+/// Moves an element in each thread.
+pub struct Place<H>(PhantomData<H>);
+
+impl<H: Holder> Kernel for Place<H> {
+    type Params = Pass<H::Comparator>;
+    type Shape = Threads;
+
+    fn carve(_: &mut Arena) -> Self {
+        Self(PhantomData)
+    }
+
+    fn run(self, block: Block<Threads>, pass: &Self::Params) {
+        let index = block.index() * Threads::THREADS + block.thread();
+        if pass.follows_failure() || index >= pass.len {
+            return;
+        }
+        let (from, number) = (pass.from.cast::<H::Held>(), index / pass.tile);
+        let (element, longest) = (from.load(index), pass.run_tiles * pass.tile);
+        let first = pass.run_start(number, 0);
+        let start = |way: u32| (first + way.min(pass.ways) * longest).min(pass.len);
+        let own = (index - first) / longest;
+        let read = |way, i: u32| from.load((start(way) + i).min(pass.len - 1));
+        let len = |way| start(way + 1) - start(way);
+        let target = first + index - start(own)
+            + rank::<H>(&pass.rule, (element, own), (len, longest), read);
+
+        // Only a comparator that contradicts itself can send two elements to one place.
+        if pass.stamps.skip(target).fetch_add(1) == pass.earlier {
+            pass.to.cast().store(target, element);
+        } else {
+            pass.rule.faults.report(Fault::Inconsistent);
+        }
+    }
+}
