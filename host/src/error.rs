@@ -11,6 +11,14 @@ use crate::Algorithm;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an operation was refused, or failed.
+///
+/// ```
+/// # let gpu = gpusort::Gpu::emulated();
+/// let error = gpu.sort(&mut gpu.upload(&[3, 2, 1])?).rows(2).run().unwrap_err();
+/// assert_eq!(error, gpusort::Error::BadWidth { width: 2, len: 3 });
+/// assert_eq!(error.to_string(), "3 keys do not make rows of 2");
+/// # Ok::<(), gpusort::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages describe the fields")]

@@ -54,12 +54,30 @@ impl Event {
 
 impl Gpu {
     /// Marks the end of the work queued so far.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let mut keys = gpu.upload(&[2, 1])?;
+    /// let start = gpu.record()?;
+    /// gpu.sort(&mut keys).run()?;
+    /// println!("sorted in {:?}", gpu.record()?.since(&start)?);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn record(&self) -> Result<Event> {
         self.refuse_recording()?;
         Event::new(&self.stream)?.record()
     }
 
     /// Makes later work on this stream wait for `event`, without blocking the host.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let (other, mut keys) = (gpu.new_stream()?, gpu.upload(&[2, 1])?);
+    /// gpu.sort(&mut keys).run()?;
+    /// other.wait_for(&gpu.record()?)?;
+    /// other.wait()?; // the sort is done
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         self.refuse_recording()?;
         self.stream.context.check_same(&event.stream.context, "event")?;
@@ -70,12 +88,10 @@ impl Gpu {
     /// that the device took.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let mut keys = gpu.upload(&[3u32, 1, 2])?;
     /// let ((), time) = gpu.time(|| gpu.sort(&mut keys).run())?;
     /// println!("sorted in {time:?}");
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {

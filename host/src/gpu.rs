@@ -34,6 +34,12 @@ impl Gpu {
     /// Opens GPU number `ordinal` with a new stream, through the [default](Driver::default) driver.
     ///
     /// This uses the device's primary context, as `cust`, `cudarc` and the CUDA runtime do.
+    ///
+    /// ```no_run
+    /// let gpu = gpusort::Gpu::new(0)?;
+    /// println!("sorting on {}", gpu.name());
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn new(ordinal: usize) -> Result<Self> {
         Self::with_driver(Driver::default(), ordinal)
     }
@@ -43,7 +49,16 @@ impl Gpu {
         Self::of_context(&Context::shared(driver, ordinal)?)
     }
 
-    /// A new device that runs the same kernels on the CPU, slowly. It is meant for tests.
+    /// A new device that runs the same kernels on the CPU, slowly. It is meant for tests, and needs
+    /// the `emulator` feature.
+    ///
+    /// ```
+    /// let gpu = gpusort::Gpu::emulated();
+    /// let mut keys = gpu.upload(&[2, 3, 1])?;
+    /// gpu.sort(&mut keys).run()?;
+    /// assert_eq!(keys.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     #[cfg(feature = "emulator")]
     pub fn emulated() -> Self {
         crate::internals::emulate(gpusort_emulator::Config::default())
@@ -60,6 +75,16 @@ impl Gpu {
     }
 
     /// The same GPU, with a new stream that has its own scratch.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let other = gpu.new_stream()?;
+    /// let (mut ours, mut theirs) = (gpu.upload(&[2, 1])?, other.upload(&[4, 3])?);
+    /// gpu.sort(&mut ours).run()?;
+    /// other.sort(&mut theirs).run()?; // side by side with the first
+    /// assert_eq!([ours.to_vec()?, theirs.to_vec()?], [[1, 2], [3, 4]]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn new_stream(&self) -> Result<Self> {
         Ok(self.on(Stream::new(&self.stream.context)?))
     }
@@ -74,6 +99,14 @@ impl Gpu {
     }
 
     /// Waits for all queued work, and reports any error that it met.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let (source, indices) = (gpu.upload(b"ab")?, gpu.upload(&[2u32])?);
+    /// gpu.gather(&source, &indices).run()?;
+    /// assert_eq!(gpu.wait(), Err(gpusort::Error::IndexOutOfRange));
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn wait(&self) -> Result<()> {
         self.refuse_recording()?;
         self.stream.wait()
@@ -86,6 +119,15 @@ impl Gpu {
     }
 
     /// Waits for all queued work, and frees the stream's scratch unless a graph needs it.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// gpu.sort(&mut gpu.zeros::<u32>(100_000)?).reserve()?;
+    /// assert!(gpu.scratch_bytes() > 400_000);
+    /// gpu.release_scratch()?;
+    /// assert_eq!(gpu.scratch_bytes(), 0);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn release_scratch(&self) -> Result<()> {
         let mut kept = lock(&self.stream.kept);
         self.stream.drain()?;

@@ -39,7 +39,6 @@ impl Gpu {
     /// not recorded: they happen at once.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let mut keys = gpu.zeros::<u32>(3)?;
     /// let mut graph = gpu.capture(&mut keys, |gpu, keys| gpu.sort(keys).run())?;
@@ -48,7 +47,6 @@ impl Gpu {
     ///     graph.replay()?;
     ///     assert_eq!(graph.buffers().to_vec()?, [1, 2, 3]);
     /// }
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn capture<B>(

@@ -17,6 +17,14 @@ mod sealed {
 ///
 /// Floats are ordered by `total_cmp`: `-0.0` comes before `0.0`, and NaNs go to the end that their
 /// sign bit names.
+///
+/// ```
+/// # let gpu = gpusort::Gpu::emulated();
+/// let mut keys = gpu.upload(&[f32::INFINITY, 0.0, -1.5])?;
+/// gpu.sort(&mut keys).run()?;
+/// assert_eq!(keys.to_vec()?, [-1.5, 0.0, f32::INFINITY]);
+/// # Ok::<(), gpusort::Error>(())
+/// ```
 pub trait Key: Pod + Send + Sync + sealed::Sealed {}
 
 /// A key that can be sorted by a range of its bits.

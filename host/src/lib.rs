@@ -3,7 +3,6 @@
 //! [`sort`] sorts a slice in host memory. For data that lives on the GPU, start from a [`Gpu`]:
 //!
 //! ```
-//! # #[cfg(feature = "emulator")] {
 //! use gpusort::{Buffer, Gpu};
 //!
 //! let gpu = Gpu::emulated(); // or Gpu::new(0)?
@@ -16,7 +15,6 @@
 //! gpu.sort(&mut scores).values(&mut names).descending().run()?;
 //! assert_eq!(scores.to_vec()?, [2.0, 0.5, -1.0]);
 //! assert_eq!(names.to_vec()?, b"cab");
-//! # }
 //! # Ok::<(), gpusort::Error>(())
 //! ```
 //!

@@ -58,6 +58,14 @@ writable!(CudaSlice<T>, CudaViewMut<'_, T>);
 
 impl Gpu {
     /// The same GPU, queuing its work on a `cudarc` stream.
+    ///
+    /// ```no_run
+    /// # let gpu = gpusort::Gpu::new(0)?;
+    /// let stream = cudarc::driver::CudaContext::new(0)?.new_stream()?;
+    /// let mut keys = stream.clone_htod(&[2, 1])?;
+    /// gpu.on_cudarc_stream(stream)?.sort(&mut keys).run()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn on_cudarc_stream(&self, stream: Arc<CudaStream>) -> Result<Self> {
         if context(&stream) != self.stream.backend().device().context {
             return Err(Error::WrongDevice { what: "stream" });

@@ -29,6 +29,17 @@ impl<T: Pod + DeviceCopy> DataMut<T> for DeviceBuffer<T> {
 
 impl Gpu {
     /// The same GPU, queuing its work on a `cust` stream.
+    ///
+    /// ```no_run
+    /// # let gpu = gpusort::Gpu::new(0)?;
+    /// use cust::prelude::*;
+    ///
+    /// let _context = cust::quick_init()?;
+    /// let stream = Stream::new(StreamFlags::DEFAULT, None)?;
+    /// let mut keys = DeviceBuffer::from_slice(&[2, 1])?;
+    /// gpu.on_cust_stream(stream.into())?.sort(&mut keys).run()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn on_cust_stream(&self, stream: Arc<::cust::stream::Stream>) -> Result<Self> {
         self.on_foreign_stream(Handle(stream.as_inner() as usize), Access::Shared, stream)
     }

@@ -12,6 +12,16 @@ use crate::stream::Access;
 use crate::{Data, DataMut, Gpu, Result};
 
 /// Device memory at a raw address, as an argument for any operation.
+///
+/// ```
+/// # let gpu = gpusort::Gpu::emulated();
+/// let buffer = gpu.upload(&[3u32, 1, 2])?;
+/// // SAFETY: the memory outlives the sort, and only this stream touches it.
+/// let mut keys = unsafe { gpusort::RawSlice::<u32>::new(buffer.address(), 3) };
+/// gpu.sort(&mut keys).run()?;
+/// assert_eq!(buffer.to_vec()?, [1, 2, 3]);
+/// # Ok::<(), gpusort::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct RawSlice<T> {
     address: u64,

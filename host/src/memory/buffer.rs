@@ -22,6 +22,12 @@ pub struct Buffer<T> {
 
 impl Gpu {
     /// Copies a slice to a new buffer.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// assert_eq!(gpu.upload(&[[1u8, 2], [3, 4]])?.to_vec()?, [[1, 2], [3, 4]]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn upload<T: Pod>(&self, elements: &[T]) -> Result<Buffer<T>> {
         let mut buffer = Buffer::unwritten(self, elements.len())?;
         buffer.write(elements)?;
@@ -29,6 +35,12 @@ impl Gpu {
     }
 
     /// A new buffer of `len` zeroed elements.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// assert_eq!(gpu.zeros::<f32>(2)?.to_vec()?, [0.0, 0.0]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         let buffer = Buffer::unwritten(self, len)?;
         let (to, bytes) = (buffer.address(), buffer.allocation.memory.bytes());
@@ -65,6 +77,15 @@ impl<T: Pod> Buffer<T> {
 
     /// Moves the buffer to the stream of `gpu`, which must be on the same device. Later work there
     /// waits for what is now queued on the old stream; the host does not wait.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let (other, mut keys) = (gpu.new_stream()?, gpu.upload(&[2, 1])?);
+    /// assert!(other.sort(&mut keys).run().is_err());
+    /// keys.hand_to(&other)?;
+    /// other.sort(&mut keys).run()?;
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn hand_to(&mut self, gpu: &Gpu) -> Result<()> {
         gpu.stream.context.check_same(&self.allocation.stream.context, "buffer")?;
         let in_graph =

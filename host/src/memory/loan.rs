@@ -15,6 +15,19 @@ pub trait Data<T> {
 }
 
 /// Device memory with elements of type `T`, which an operation can write. See [`Data`].
+///
+/// ```
+/// # let gpu = gpusort::Gpu::emulated();
+/// use gpusort::{DataMut, Gpu, Result};
+///
+/// fn rank(gpu: &Gpu, scores: &mut impl DataMut<f32>) -> Result<()> {
+///     gpu.sort(scores).descending().run()
+/// }
+/// let mut scores = gpu.upload(&[1.0, 2.0, 3.0])?;
+/// rank(&gpu, &mut scores.slice_mut(..2)?)?;
+/// assert_eq!(scores.to_vec()?, [2.0, 1.0, 3.0]);
+/// # Ok::<(), gpusort::Error>(())
+/// ```
 pub trait DataMut<T>: Data<T> {
     #[doc(hidden)]
     fn lend_mut(&mut self) -> Loan<'_>;

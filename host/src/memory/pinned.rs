@@ -27,6 +27,17 @@ pub struct Pinned<T> {
 
 impl Gpu {
     /// Allocates `len` zeroed elements of pinned host memory.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let (mut host, mut keys) = (gpu.pinned::<u32>(3)?, gpu.zeros(3)?);
+    /// host.as_mut_slice()?.copy_from_slice(&[3, 1, 2]);
+    /// keys.queue_write(&mut host)?;
+    /// gpu.sort(&mut keys).run()?;
+    /// keys.queue_read(&mut host)?;
+    /// assert_eq!(host.as_slice()?, [1, 2, 3]); // the only wait
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
         let memory = Memory::new(
             &self.stream.context,

@@ -134,6 +134,12 @@ macro_rules! readable {
             }
 
             /// A view of the elements in `range`.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// assert_eq!(gpu.upload(b"abcd")?.slice(1..3)?.to_vec()?, b"bc");
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn slice(&self, range: impl std::ops::RangeBounds<usize>) -> Result<View<'_, T>> {
                 self.whole().part(range)
             }
@@ -145,6 +151,14 @@ macro_rules! readable {
             }
 
             /// Waits for the stream, and copies the elements to a slice of the same length.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let mut letters = [0; 2];
+            /// gpu.upload(b"ab")?.read(&mut letters)?;
+            /// assert_eq!(&letters, b"ab");
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn read(&self, to: &mut [T]) -> Result<()> {
                 crate::error::check_len("host slice", self.len(), to.len())?;
                 // SAFETY: the device side is this view, which only its stream touches.
@@ -178,11 +192,28 @@ macro_rules! writable {
     ($name:ident $(<$life:lifetime>)?) => {
         impl<T: Pod> $name<$($life,)? T> {
             /// A mutable view of the elements in `range`.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let mut letters = gpu.upload(b"abcd")?;
+            /// letters.slice_mut(2..)?.write(b"xy")?;
+            /// assert_eq!(letters.to_vec()?, b"abxy");
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn slice_mut(&mut self, range: impl std::ops::RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
                 self.whole().part(range).map(ViewMut)
             }
 
             /// Mutable views of the elements before `middle`, and of the rest.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let mut both = gpu.upload(b"21ab")?;
+            /// let (mut keys, mut values) = both.split_at_mut(2)?;
+            /// gpu.sort(&mut keys).values(&mut values).run()?;
+            /// assert_eq!(both.to_vec()?, b"12ba");
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn split_at_mut(&mut self, middle: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
                 Ok((ViewMut(self.whole().part(..middle)?), ViewMut(self.whole().part(middle..)?)))
             }

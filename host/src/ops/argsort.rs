@@ -17,11 +17,9 @@ impl Gpu {
     /// Begins to find the indices of `keys` in their stable, ascending order.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let keys = gpu.upload(&[0.0f32, -0.0, 0.0])?;
     /// assert_eq!(gpu.argsort(&keys).run::<u32>()?.to_vec()?, [1, 0, 2]);
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn argsort<'a, K: Key>(&'a self, keys: &'a impl Data<K>) -> Argsort<'a, K> {
@@ -62,6 +60,14 @@ impl<'a, K: Key> Argsort<'a, K> {
     }
 
     /// Queues the argsort, into a buffer as long as the keys.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let (keys, mut order) = (gpu.upload(b"cab")?, gpu.zeros::<u64>(3)?);
+    /// gpu.argsort(&keys).run_into(&mut order)?;
+    /// assert_eq!(order.to_vec()?, [1, 2, 0]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn run_into<I: Index>(self, indices: &mut impl DataMut<I>) -> Result<()> {
         let mut request: Request = self.request;
         request.beside = Beside::Indices(indices.lend_mut());

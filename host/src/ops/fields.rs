@@ -66,7 +66,6 @@ impl Gpu {
     /// A record may have up to 1 GiB.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// use bytemuck::{Pod, Zeroable};
     /// use gpusort::field;
@@ -82,7 +81,6 @@ impl Gpu {
     /// let mut scores = gpu.upload(&[a, b, c])?;
     /// gpu.sort_by_fields(&mut scores, [field!(Score, team), field!(Score, points).descending()]).run()?;
     /// assert_eq!(scores.to_vec()?, [b, c, a]);
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn sort_by_fields<'a, T: Pod>(
@@ -95,6 +93,18 @@ impl Gpu {
 
     /// Begins to find the indices of `records` in the order that
     /// [`sort_by_fields`](Self::sort_by_fields) would give them.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    /// #[repr(C)]
+    /// struct Edge(u32, f32);
+    ///
+    /// let edges = gpu.upload(&[Edge(0, 2.5), Edge(1, 0.5)])?;
+    /// let order = gpu.argsort_by_fields(&edges, [gpusort::field!(Edge, 1)]).run::<u32>()?;
+    /// assert_eq!(order.to_vec()?, [1, 0]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn argsort_by_fields<'a, T: Pod>(
         &'a self,
         records: &'a impl Data<T>,

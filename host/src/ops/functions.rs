@@ -31,6 +31,20 @@ impl Gpu {
     /// is unspecified if it panics, or is no strict weak order. The next wait on this stream then
     /// returns [`FunctionPanicked`](crate::Error::FunctionPanicked), or
     /// [`InconsistentComparator`](crate::Error::InconsistentComparator) if the sort noticed.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// // These two items go in a crate that `gpusort_build::functions` compiles.
+    /// fn is_nearer(a: &i32, b: &i32, target: &i32) -> bool {
+    ///     a.abs_diff(*target) < b.abs_diff(*target)
+    /// }
+    /// gpusort_kernels::comparator!(Nearest = is_nearer(i32; i32));
+    ///
+    /// let mut numbers = gpu.upload(&[1, 12, 9])?;
+    /// gpu.sort_by(&mut numbers, Nearest(10)).run()?;
+    /// assert_eq!(numbers.to_vec()?, [9, 12, 1]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn sort_by<'a, C: Comparator>(
         &'a self,
         elements: &'a mut impl DataMut<C::Element>,
@@ -43,6 +57,18 @@ impl Gpu {
     ///
     /// If it panics, some outputs are not written, and the next wait on this stream returns
     /// [`FunctionPanicked`](crate::Error::FunctionPanicked).
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// // These two items go in a crate that `gpusort_build::functions` compiles.
+    /// fn half(number: &u8) -> f32 {
+    ///     f32::from(*number) / 2.0
+    /// }
+    /// gpusort_kernels::transform!(Half = half(u8) -> f32);
+    ///
+    /// assert_eq!(gpu.transform(&gpu.upload(&[1, 4])?, Half).run()?.to_vec()?, [0.5, 2.0]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn transform<'a, F: Function<Output: Pod>>(
         &'a self,
         input: &'a impl Data<F::Input>,
@@ -53,6 +79,18 @@ impl Gpu {
 
     /// Begins to count the elements for which a [`Function`] is true. A panic is reported as by
     /// [`transform`](Self::transform).
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// // These two items go in a crate that `gpusort_build::functions` compiles.
+    /// fn is_odd(number: &u32) -> bool {
+    ///     number % 2 == 1
+    /// }
+    /// gpusort_kernels::predicate!(IsOdd = is_odd(u32));
+    ///
+    /// assert_eq!(gpu.count_if(&gpu.upload(&[1, 2, 3])?, IsOdd).run()?, 2);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn count_if<'a, F: Function<Output = bool>>(
         &'a self,
         input: &'a impl Data<F::Input>,

@@ -63,13 +63,11 @@ impl Gpu {
     /// returns [`Error::IndexOutOfRange`](crate::Error::IndexOutOfRange).
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let order = gpu.argsort(&gpu.upload(&[30, 10, 20])?).run::<u32>()?;
     /// let points = gpu.upload(&[[3.0f32, 3.5], [1.0, 1.5], [2.0, 2.5]])?;
     /// let sorted = gpu.gather(&points, &order).run()?;
     /// assert_eq!(sorted.to_vec()?, [[1.0, 1.5], [2.0, 2.5], [3.0, 3.5]]);
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn gather<'a, T: Pod, I: Index>(
@@ -87,12 +85,10 @@ impl Gpu {
     /// index comes more than once gets each of its bytes from any one of those sources.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let mut word = gpu.upload(b"----")?;
     /// gpu.scatter(&gpu.upload(b"ab")?, &gpu.upload(&[3u32, 0])?).run_into(&mut word)?;
     /// assert_eq!(word.to_vec()?, b"b--a");
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn scatter<'a, T: Pod, I: Index>(
@@ -105,6 +101,15 @@ impl Gpu {
 
     /// Like [`scatter`](Self::scatter), for only those elements whose flag is not zero. The others'
     /// indices may be anything.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let (indices, flags) = (gpu.upload(&[1u32, 99])?, gpu.upload(&[1u8, 0])?);
+    /// let mut word = gpu.upload(b"--")?;
+    /// gpu.scatter_if(&gpu.upload(b"ab")?, &indices, &flags).run_into(&mut word)?;
+    /// assert_eq!(word.to_vec()?, b"-a");
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn scatter_if<'a, T: Pod, I: Index, F: Flag>(
         &'a self,
         source: &'a impl Data<T>,
@@ -118,6 +123,14 @@ impl Gpu {
     }
 
     /// Queues a copy between two buffers of the same length.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let mut word = gpu.upload(b"---")?;
+    /// gpu.copy(&gpu.upload(b"ab")?, &mut word.slice_mut(1..)?)?;
+    /// assert_eq!(word.to_vec()?, b"-ab");
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn copy<T: Pod>(&self, from: &impl Data<T>, to: &mut impl DataMut<T>) -> Result<()> {
         let (from, to) = (from.lend(), to.lend_mut());
         check_len("destination", from.len, to.len)?;

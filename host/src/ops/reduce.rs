@@ -34,13 +34,9 @@ impl Gpu {
     /// Begins to add up the elements, wrapping.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let numbers = gpu.upload(&[2, -7, 2])?;
     /// assert_eq!(gpu.sum(&numbers).run()?, -3);
-    /// assert_eq!(gpu.count(&numbers, 2).run()?, 2);
-    /// assert!(!gpu.is_sorted(&numbers).run()?);
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn sum<'a, T: Addend>(&'a self, terms: &'a impl Data<T>) -> Total<'a, T> {
@@ -48,11 +44,24 @@ impl Gpu {
     }
 
     /// Begins to count the keys that have the same bits as `value`.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// assert_eq!(gpu.count(&gpu.upload(b"banana")?, b'a').run()?, 3);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn count<'a, K: Key>(&'a self, keys: &'a impl Data<K>, value: K) -> Total<'a, u64> {
         Total::of(self, keys.lend(), Reduction::Count { equal_to: key::bits(value) })
     }
 
     /// Begins to check whether [`sort`](Self::sort) would leave `keys` as they are.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let keys = gpu.upload(&[3, 2, 2])?;
+    /// assert!(!gpu.is_sorted(&keys).run()? && gpu.is_sorted(&keys).descending().run()?);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn is_sorted<'a, K: Key>(&'a self, keys: &'a impl Data<K>) -> IsSorted<'a, K> {
         IsSorted { gpu: self, keys: keys.lend(), descending: false, key: PhantomData }
     }

@@ -134,6 +134,13 @@ macro_rules! options {
     ($builder:ident) => {
         impl<'a, K: crate::Key> $builder<'a, K> {
             /// Puts the greatest key first. Equal keys still keep their input order.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let order = gpu.argsort(&gpu.upload(&[0, 1, 0])?).descending().run::<u32>()?;
+            /// assert_eq!(order.to_vec()?, [1, 0, 2]);
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn descending(mut self) -> Self {
                 self.request.ordering.descending = true;
                 self
@@ -141,6 +148,14 @@ macro_rules! options {
 
             /// Sorts each row of `width` keys on its own. Indices count from the start of their row.
             /// The width must divide the length, which may be at most 2^31.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let mut keys = gpu.upload(b"dcba")?;
+            /// gpu.sort(&mut keys).rows(2).run()?;
+            /// assert_eq!(keys.to_vec()?, b"cdab");
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn rows(mut self, width: usize) -> Self {
                 self.request.parts = super::request::Parts::Rows { width };
                 self
@@ -152,6 +167,14 @@ macro_rules! options {
             ///
             /// If the offsets decrease or pass the end of the keys, nothing moves, and the next wait
             /// on this stream returns [`Error::BadOffsets`](crate::Error::BadOffsets).
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let (mut keys, offsets) = (gpu.upload(b"fedcba")?, gpu.upload(&[0u32, 3, 5])?);
+            /// gpu.sort(&mut keys).segments(&offsets).run()?;
+            /// assert_eq!(keys.to_vec()?, b"defbca");
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn segments<I: crate::Index>(mut self, offsets: &'a impl crate::Data<I>) -> Self {
                 self.request.parts = super::request::Parts::Segments { offsets: offsets.lend() };
                 self
@@ -166,6 +189,14 @@ macro_rules! options {
 
             /// Sorts only as many keys as the one element of `len` says when the sort runs, or all
             /// if it says more. The rest of each buffer is left alone.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let (mut keys, len) = (gpu.upload(b"dcba")?, gpu.upload(&[3u32])?);
+            /// gpu.sort(&mut keys).len_from(&len).run()?;
+            /// assert_eq!(keys.to_vec()?, b"bcda");
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn len_from<I: crate::Index>(mut self, len: &'a impl crate::Data<I>) -> Self {
                 self.request.len = Some(len.lend());
                 self
@@ -173,6 +204,15 @@ macro_rules! options {
 
             /// Uses this scratch, of at least [`scratch_bytes`](Self::scratch_bytes), in place of
             /// the stream's own. Its contents and its alignment do not matter.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let mut keys = gpu.zeros::<u64>(12_000)?;
+            /// let mut scratch = gpu.zeros(gpu.sort(&mut keys).scratch_bytes()?)?;
+            /// gpu.sort(&mut keys).scratch(&mut scratch).run()?;
+            /// assert_eq!(gpu.scratch_bytes(), 0);
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn scratch(mut self, scratch: &'a mut impl crate::DataMut<u8>) -> Self {
                 self.request.scratch = Some(scratch.lend_mut());
                 self
@@ -182,6 +222,13 @@ macro_rules! options {
         impl<K: crate::UnsignedKey> $builder<'_, K> {
             /// Orders by these bits alone, counted from the lowest. Keys that agree on them keep
             /// their input order. Fewer bits can mean fewer passes.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let order = gpu.argsort(&gpu.upload(&[0x19u8, 0x21, 0x09])?).bits(0..4).run::<u32>()?;
+            /// assert_eq!(order.to_vec()?, [1, 0, 2]);
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn bits(mut self, bits: std::ops::Range<u32>) -> Self {
                 self.request.ordering.bits = bits;
                 self

@@ -18,12 +18,9 @@ impl Gpu {
     /// Begins to find, for each term, the wrapping sum of those before it.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let lengths = gpu.upload(&[3u32, 0, 2])?;
     /// assert_eq!(gpu.exclusive_scan(&lengths).run()?.to_vec()?, [0, 3, 3]);
-    /// assert_eq!(gpu.inclusive_scan(&lengths).starting_at(10).run()?.to_vec()?, [13, 13, 15]);
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn exclusive_scan<'a, T: Addend>(&'a self, terms: &'a impl Data<T>) -> Scan<'a, T> {
@@ -31,6 +28,13 @@ impl Gpu {
     }
 
     /// Like [`exclusive_scan`](Self::exclusive_scan), but each sum includes its own term.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let sums = gpu.inclusive_scan(&gpu.upload(&[3u32, 0, 2])?).starting_at(10).run()?;
+    /// assert_eq!(sums.to_vec()?, [13, 13, 15]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn inclusive_scan<'a, T: Addend>(&'a self, terms: &'a impl Data<T>) -> Scan<'a, T> {
         Scan { inclusive: true, ..self.exclusive_scan(terms) }
     }

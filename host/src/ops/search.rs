@@ -29,11 +29,9 @@ impl Gpu {
     /// This turns sorted bucket numbers into the buckets' offsets:
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let (buckets, all) = (gpu.upload(&[0u8, 0, 2, 2, 2])?, gpu.upload(&[0, 1, 2, 3])?);
     /// assert_eq!(gpu.lower_bound(&buckets, &all).run::<u32>()?.to_vec()?, [0, 2, 2, 5]);
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn lower_bound<'a, K: Key>(

@@ -35,14 +35,9 @@ impl Gpu {
     /// Begins to copy, in order, the elements whose flag is not zero. Each may have up to 64 KiB.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let (letters, flags) = (gpu.upload(b"abcd")?, gpu.upload(&[0u8, 1, 0, 1])?);
     /// assert_eq!(gpu.select(&letters, &flags).run()?.to_vec()?, b"bd");
-    ///
-    /// let (parted, flagged) = gpu.partition(&letters, &flags).run()?;
-    /// assert_eq!((parted.to_vec()?, flagged), (b"bdac".to_vec(), 2));
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn select<'a, T: Pod, F: Flag>(
@@ -54,6 +49,14 @@ impl Gpu {
     }
 
     /// Like [`select`](Self::select), but the other elements follow, in their order too.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let (letters, flags) = (gpu.upload(b"abcd")?, gpu.upload(&[0u8, 1, 0, 1])?);
+    /// let (parted, flagged) = gpu.partition(&letters, &flags).run()?;
+    /// assert_eq!((parted.to_vec()?, flagged), (b"bdac".to_vec(), 2));
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn partition<'a, T: Pod, F: Flag>(
         &'a self,
         source: &'a impl Data<T>,
@@ -65,11 +68,9 @@ impl Gpu {
     /// Begins to find each run of neighbouring keys with the same bits: its key, and its length.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let (letters, lengths) = gpu.run_length_encode(&gpu.upload(b"aabccc")?).run::<u32>()?;
     /// assert_eq!((letters.to_vec()?, lengths.to_vec()?), (b"abc".to_vec(), vec![2, 1, 3]));
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn run_length_encode<'a, K: Key>(
@@ -107,6 +108,16 @@ impl<T: Pod> Select<'_, T> {
 
     /// Queues the selection, into the start of a buffer as long as the source. The one element of
     /// `count` gets its length, which a sort can take by [`len_from`](crate::Sort::len_from).
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let (letters, flags) = (gpu.upload(b"dcba")?, gpu.upload(&[1u8, 0, 1, 0])?);
+    /// let (mut kept, mut count) = (gpu.upload(b"----")?, gpu.zeros::<u32>(1)?);
+    /// gpu.select(&letters, &flags).run_into(&mut kept, &mut count)?;
+    /// gpu.sort(&mut kept).len_from(&count).run()?;
+    /// assert_eq!(kept.to_vec()?, b"bd--");
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn run_into<I: Index>(
         self,
         to: &mut impl DataMut<T>,

@@ -18,7 +18,6 @@ impl Gpu {
     /// Begins a stable, ascending sort of `keys`.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let mut keys = gpu.upload(&[0x21u8, 0x12, 0x30, 0x11])?;
     /// gpu.sort(&mut keys).bits(4..8).run()?;
@@ -26,7 +25,6 @@ impl Gpu {
     ///
     /// gpu.sort(&mut keys.slice_mut(1..)?).descending().run()?;
     /// assert_eq!(keys.to_vec()?, [0x12, 0x30, 0x21, 0x11]);
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn sort<'a, K: Key>(&'a self, keys: &'a mut impl DataMut<K>) -> Sort<'a, K> {
@@ -38,6 +36,14 @@ options!(Sort);
 
 impl<'a, K: Key> Sort<'a, K> {
     /// Moves each of these values with its key. Aligned values of 4 or 8 bytes are the fastest.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let (mut keys, mut names) = (gpu.upload(&[2, 1, 2])?, gpu.upload(b"abc")?);
+    /// gpu.sort(&mut keys).values(&mut names).run()?;
+    /// assert_eq!(names.to_vec()?, b"bac");
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn values<V: Pod>(mut self, values: &'a mut impl DataMut<V>) -> Self {
         self.request.beside = Beside::Values(values.lend_mut());
         self
@@ -50,6 +56,14 @@ impl<'a, K: Key> Sort<'a, K> {
 
     /// Allocates the scratch and loads the kernels for this sort, without running it. Running it
     /// then allocates nothing and does not wait.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let mut keys = gpu.zeros::<u32>(100_000)?;
+    /// gpu.sort(&mut keys).reserve()?;
+    /// assert_eq!(gpu.scratch_bytes(), gpu.sort(&mut keys).scratch_bytes()?);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn reserve(self) -> Result<()> {
         self.request.submit(|operation| operation.reserve())
     }

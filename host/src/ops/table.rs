@@ -67,14 +67,12 @@ impl Gpu {
     /// column that is added breaks the ties of those before it.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let mut years = gpu.upload(&[2024u16, 2023, 2024])?;
     /// let mut prices = gpu.upload(&[1.5f64, 2.0, 9.0])?;
     /// let mut names = gpu.upload(b"abc")?;
     /// gpu.sort_columns().ascending(&mut years).descending(&mut prices).values(&mut names).run()?;
     /// assert_eq!(names.to_vec()?, b"bca");
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn sort_columns(&self) -> SortColumns<'_> {
@@ -83,6 +81,14 @@ impl Gpu {
 
     /// Begins to find the indices of a table's rows in the order that
     /// [`sort_columns`](Self::sort_columns) would give them.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let (years, prices) = (gpu.upload(&[2024u16, 2023, 2024])?, gpu.upload(&[1.5, 2.0, 9.0])?);
+    /// let order = gpu.argsort_columns().ascending(&years).descending(&prices).run::<u32>()?;
+    /// assert_eq!(order.to_vec()?, [1, 2, 0]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn argsort_columns(&self) -> ArgsortColumns<'_> {
         ArgsortColumns(Table::new(self))
     }

@@ -27,13 +27,11 @@ impl Gpu {
     /// stable descending sort: in order, with ties going to the lowest index.
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let logits = gpu.upload(&[0.5f32, 2.0, 0.5, /* next row */ 1.0, -1.0, 3.0])?;
     /// let (best, indices) = gpu.top_k(&logits, 2).rows(3).run::<u32>()?;
     /// assert_eq!(best.to_vec()?, [2.0, 0.5, 3.0, 1.0]);
     /// assert_eq!(indices.to_vec()?, [1, 0, 2, 0]);
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn top_k<'a, K: Key>(&'a self, keys: &'a impl Data<K>, k: usize) -> TopK<'a, K> {
@@ -43,6 +41,13 @@ impl Gpu {
 
 impl<K: Key> TopK<'_, K> {
     /// Finds the least keys, in ascending order.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let (least, indices) = gpu.top_k(&gpu.upload(&[5, 1, 3])?, 2).smallest().run::<u32>()?;
+    /// assert_eq!((least.to_vec()?, indices.to_vec()?), (vec![1, 3], vec![1, 2]));
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn smallest(self) -> Self {
         Self { smallest: true, ..self }
     }

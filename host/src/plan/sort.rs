@@ -8,6 +8,14 @@ use super::{Array, Field, Plan};
 use crate::Result;
 
 /// How a sort is done. Every algorithm gives the same result.
+///
+/// ```
+/// # let gpu = gpusort::Gpu::emulated();
+/// let mut keys = gpu.upload(b"cab")?;
+/// gpu.sort(&mut keys).algorithm(gpusort::Algorithm::TwoBit).run()?;
+/// assert_eq!(keys.to_vec()?, b"abc");
+/// # Ok::<(), gpusort::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Algorithm {

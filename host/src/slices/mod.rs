@@ -36,6 +36,14 @@ pub fn sort<K: Key>(keys: &mut [K]) -> Result<()> {
 }
 
 /// How far a sort of host memory has come, in keys that have crossed the bus.
+///
+/// ```
+/// # let gpu = gpusort::Gpu::emulated();
+/// let (mut keys, mut share) = (Vec::from_iter((0..5000u32).map(|i| i % 7)), 0.0);
+/// gpu.sort_host(&mut keys).progress(|at| share = at.done as f64 / at.total as f64).run()?;
+/// assert_eq!(share, 1.0);
+/// # Ok::<(), gpusort::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
@@ -71,13 +79,10 @@ impl Gpu {
     /// exception is [`Error::DataLost`](crate::Error::DataLost).
     ///
     /// ```
-    /// # #[cfg(feature = "emulator")] {
     /// # let gpu = gpusort::Gpu::emulated();
     /// let (mut scores, mut names) = ([0.5f32, -1.0, 2.0], *b"abc");
     /// gpu.sort_host(&mut scores).values(&mut names).descending().run()?;
     /// assert_eq!(&names, b"cab");
-    /// assert_eq!(gpu.argsort_host(&names).run::<u32>()?, [1, 2, 0]);
-    /// # }
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn sort_host<'a, K: Key>(&'a self, keys: &'a mut [K]) -> SortHost<'a, K> {
@@ -86,6 +91,12 @@ impl Gpu {
 
     /// Begins to find the indices of a slice's keys in their order, as [`sort_host`](Self::sort_host)
     /// would give it.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// assert_eq!(gpu.argsort_host(b"cab").run::<u32>()?, [1, 2, 0]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
     pub fn argsort_host<'a, K: Key>(&'a self, keys: &'a [K]) -> ArgsortHost<'a, K> {
         ArgsortHost { job: Job::new::<K>(self), keys }
     }
@@ -145,6 +156,14 @@ macro_rules! options {
 
             /// Sorts each segment `offsets[i]..offsets[i + 1]` on its own, and leaves everything
             /// outside them alone.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let mut keys = *b"fedcba";
+            /// gpu.sort_host(&mut keys).segments(&[0u32, 3, 5]).run()?;
+            /// assert_eq!(&keys, b"defbca");
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn segments<I: Index>(mut self, offsets: &'a [I]) -> Self {
                 let bytes = bytemuck::cast_slice(offsets);
                 self.job.parts = Parts::Segments { bytes, offset_bytes: size_of::<I>() };
@@ -159,6 +178,14 @@ macro_rules! options {
 
             /// Allocates at most this much device memory. If that is too little to work with, the
             /// error names the minimum, which grows with the square root of the length.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let mut keys = Vec::from_iter((0..10_000u32).map(|i| i % 7));
+            /// gpu.sort_host(&mut keys).device_memory_limit(20_000).run()?;
+            /// assert!(keys.is_sorted());
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
             pub fn device_memory_limit(mut self, bytes: usize) -> Self {
                 self.job.limit = Some(bytes);
                 self

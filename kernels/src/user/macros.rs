@@ -9,6 +9,17 @@
 /// | `fn less(a: &T, b: &T, p: &P) -> bool` | `comparator!(pub Rule = less(T; P));` | `Rule(p)` |
 ///
 /// `T` and `P` are `bytemuck::Pod`, and `P` has at most 1,024 bytes.
+///
+/// ```
+/// use gpusort_kernels::{Comparator, comparator};
+///
+/// fn has_fewer_ones(a: &u32, b: &u32) -> bool {
+///     a.count_ones() < b.count_ones()
+/// }
+/// comparator!(pub ByOnes = has_fewer_ones(u32));
+///
+/// assert!(ByOnes.less(&8, &3));
+/// ```
 #[macro_export]
 macro_rules! comparator {
     ($(#[$doc:meta])* $vis:vis $name:ident = $less:ident($element:ty $(; $parameter:ty)?)) => {
@@ -46,6 +57,17 @@ macro_rules! comparator {
 /// |---|---|---|
 /// | `fn f(x: &T) -> U` | `transform!(pub Map = f(T) -> U);` | `Map` |
 /// | `fn f(x: &T, p: &P) -> U` | `transform!(pub Map = f(T; P) -> U);` | `Map(p)` |
+///
+/// ```
+/// use gpusort_kernels::{Function, transform};
+///
+/// fn bit(key: &u32, number: &u32) -> u8 {
+///     (key >> number & 1) as u8
+/// }
+/// transform!(pub Bit = bit(u32; u32) -> u8);
+///
+/// assert_eq!(Bit(2).call(&4), 1);
+/// ```
 #[macro_export]
 macro_rules! transform {
     ($(#[$doc:meta])* $vis:vis $name:ident = $f:ident($input:ty $(; $parameter:ty)?) -> $output:ty) => {
@@ -60,6 +82,17 @@ macro_rules! transform {
 /// |---|---|---|
 /// | `fn f(x: &T) -> bool` | `predicate!(pub Test = f(T));` | `Test` |
 /// | `fn f(x: &T, p: &P) -> bool` | `predicate!(pub Test = f(T; P));` | `Test(p)` |
+///
+/// ```
+/// use gpusort_kernels::{Function, predicate};
+///
+/// fn is_nan(number: &f32) -> bool {
+///     number.is_nan()
+/// }
+/// predicate!(pub IsNan = is_nan(f32));
+///
+/// assert!(!IsNan.call(&1.0));
+/// ```
 #[macro_export]
 macro_rules! predicate {
     ($(#[$doc:meta])* $vis:vis $name:ident = $f:ident($input:ty $(; $parameter:ty)?)) => {

@@ -176,31 +176,34 @@ impl<H: Holder> Merge<H> {
     ) -> bool {
         let (from, to, first) =
             (self.level(level), self.level(level + 1), block.thread() * runs.items);
-        let read = |slot: u32| {
-            let position = u32::from(from.load(slot));
-            (position, self.elements.load(position))
-        };
-        let less = |a: &(u32, H::Held), b: &(u32, H::Held)| H::less(&pass.rule, &a.1, &b.1);
+        // Positions and elements are kept apart, as the padding of a pair would be kept in memory.
+        let (position, element) = (|slot| from.load(slot), |at: u16| self.elements.load(at.into()));
+        let less = |a: H::Held, b: H::Held| H::less(&pass.rule, &a, &b);
         let bounds = |pair: u32| [0, 1, 2].map(|run| runs.start((2 * pair + run) << level));
 
         let (mut left, mut taken_over) = (0, None);
         if first < runs.len {
             let mut pair = runs.of_thread(block.thread()) >> (level + 1);
             let [start, mut middle, mut end] = bounds(pair);
-            left = merge_cut([start, middle, end], first - start, |a, b| less(&read(a), &read(b)));
+            let slot_is_less = |a, b| less(element(position(a)), element(position(b)));
+            left = merge_cut([start, middle, end], first - start, slot_is_less);
             taken_over = (first > start).then_some(left);
             let mut right = middle + first - left;
-            let (mut left_head, mut right_head) = (read(left), read(right));
+            let (mut left_at, mut right_at) = (position(left), position(right));
+            let (mut left_head, mut right_head) = (element(left_at), element(right_at));
             for slot in strided(first, (first + runs.items).min(runs.len), 1) {
                 while slot == end {
                     pair += 1;
                     [left, middle, end] = bounds(pair);
-                    (right, left_head, right_head) = (middle, read(left), read(middle));
+                    (right, left_at, right_at) = (middle, position(left), position(middle));
+                    (left_head, right_head) = (element(left_at), element(right_at));
                 }
-                let from_right = (left >= middle) | (right < end) & less(&right_head, &left_head);
-                to.store(slot, if from_right { right_head.0 } else { left_head.0 } as u16);
+                let from_right = (left >= middle) | (right < end) & less(right_head, left_head);
+                to.store(slot, if from_right { right_at } else { left_at });
                 (left, right) = (left + u32::from(!from_right), right + u32::from(from_right));
-                let head = read(if from_right { right } else { left });
+                let at = position(if from_right { right } else { left });
+                let head = element(at);
+                (left_at, right_at) = if from_right { (left_at, at) } else { (at, right_at) };
                 (left_head, right_head) =
                     if from_right { (left_head, head) } else { (head, right_head) };
             }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use bytemuck::Pod;
 use gpusort::{Buffer, field};
-use gpusort_rules::Record;
+use gpusort_rules::{ByLast, HAS_PTX, Record};
 use rayon::prelude::*;
 
 use crate::timer::{Input, Timer, Traffic, check, order_by, permuted};
@@ -29,6 +29,12 @@ pub fn time(timer: &Timer, input: &Input) -> Result<()> {
     in_place(timer, "rows_of_u16", (&halves, none), &in_rows, |keys, _| {
         gpu.sort(keys).rows(WIDTH).run()
     })?;
+    if HAS_PTX {
+        let wide = Vec::from_iter(random.iter().map(|&x| [0, u128::from(x)]));
+        in_place(timer, "sort_by_32_bytes", (&wide, none), order, |wide, _| {
+            gpu.sort_by(wide, ByLast).run()
+        })?;
+    }
     tables(timer, input)
 }
 

@@ -20,7 +20,8 @@ fn transfers(timer: &Timer, random: &[u32]) -> Result<()> {
     timer.call(("write", bus), || keys.write(&copy))?;
     copy.fill(0);
     timer.call(("read", bus), || keys.read(&mut copy))?;
-    let (mut pinned, mut other) = (gpu.pinned(n)?, gpu.zeros(n)?);
+    let (mut pinned, mut other) =
+        (timer.call(("pinned", Device(0)), || gpu.pinned(n))?, gpu.zeros(n)?);
     timer.call(("queue_read", bus), || keys.queue_read(&mut pinned))?;
     timer.call(("queue_write", bus), || other.queue_write(&mut pinned))?;
     ensure!(copy == random, "wrong result for a transfer");
@@ -53,7 +54,8 @@ fn steering(timer: &Timer, Input { random, order, .. }: &Input) -> Result<()> {
     timer.call(("hand_to_and_back", Device(0)), || keys.hand_to(&other).and(keys.hand_to(gpu)))?;
     timer.call(("record", Device(0)), || gpu.record())?;
 
-    let mut graph = gpu.capture(gpu.zeros(n)?, |gpu, out| gpu.argsort(&keys).run_into(out))?;
+    let capture = || gpu.capture(gpu.zeros(n)?, |gpu, out| gpu.argsort(&keys).run_into(out));
+    let mut graph = timer.call(("argsort_capture", Device(0)), capture)?;
     timer.call(("argsort_replay", Device(8 * n)), || graph.replay())?;
     check("argsort_replay", graph.buffers(), order)
 }
