@@ -19,7 +19,8 @@ use crate::{Distribution, TestKey, for_each_key};
 
 pub fn cases() -> Vec<Case> {
     let mut all = cases! {
-        Backend: transfers, ten_times_the_limit, limit_too_small, bad_host_arguments, progress_and_its_panic;
+        Backend: transfers, ten_times_the_limit, limit_too_small, bad_host_arguments, progress_and_its_panic,
+            segments_fill_part_of_the_room;
         Emulator: short_slices_stay_on_the_cpu, more_than_the_device_holds, each_step_fails, device_lost;
         Gpu: default_device;
     };
@@ -83,6 +84,12 @@ fn ten_times_the_limit(Rig { gpu, setup }: &Rig) -> Result<()> {
     let parts = Parts::Segments(vec![3, 3, 40, 19_000, 19_001, 19_990]);
     Trial { parts, bits: Some(9..10), ..Trial::of(20_000, Distribution::And3) }
         .on_host::<u32, u32>(gpu, 150_000)
+}
+
+/// Narrow keys and large values are copied whole, which must not reach what was never sent.
+fn segments_fill_part_of_the_room(Rig { gpu, .. }: &Rig) -> Result<()> {
+    Trial { parts: Parts::Segments(vec![9, 700, 1500]), ..Trial::of(2000, Distribution::Uniform) }
+        .on_host::<u16, [u8; 11]>(gpu, usize::MAX)
 }
 
 fn limit_too_small(Rig { gpu, .. }: &Rig) -> Result<()> {

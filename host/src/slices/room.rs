@@ -34,6 +34,11 @@ pub(super) enum Load<'a> {
 }
 
 impl Capacity {
+    /// Whether a trip may leave the end of the room unwritten, and so must say how long it is.
+    fn may_be_short(self) -> bool {
+        self.is_chunk || self.offsets > 0
+    }
+
     /// Where the length, the offsets, the keys, the values and the scratch start.
     fn starts(self, job: &Job) -> [usize; 5] {
         let [keys, values] = job.widths().map(|width| width * self.keys);
@@ -72,7 +77,7 @@ impl Capacity {
             },
             parts,
             algorithm: job.algorithm.unwrap_or_default(),
-            len: self.is_chunk.then(|| loan(len, 1, 8)),
+            len: self.may_be_short().then(|| loan(len, 1, 8)),
             scratch: Some(loan(rest, scratch, 1)),
         }
     }
@@ -142,7 +147,7 @@ impl<'a> Room<'a> {
         assert!(len <= self.capacity.keys);
         // SAFETY: each part of the room is large enough, and only this stream touches it.
         unsafe {
-            if self.capacity.is_chunk {
+            if self.capacity.may_be_short() {
                 stream.upload(&[&(len as u64).to_le_bytes()], to_len)?;
             }
             if let Load::Spans(offsets @ [_, ..]) = load {
