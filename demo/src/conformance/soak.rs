@@ -48,6 +48,12 @@ impl Soak {
         if self.processes > 1 {
             return self.spread();
         }
+        #[cfg(target_env = "gnu")]
+        // SAFETY: no other thread runs yet. An arena for each thread would hide a leak behind up to
+        // 64 MiB each of freed memory, which `malloc_trim` cannot return.
+        unsafe {
+            libc::mallopt(libc::M_ARENA_MAX, 1)
+        };
         let setup = if self.emulated {
             EMULATOR
         } else {

@@ -33,7 +33,7 @@ pub struct Merge<H: Holder> {
 /// How a tile's slots are divided into the runs of its lowest level.
 #[derive(Clone, Copy)]
 struct Runs {
-    /// Without these, each element is a run.
+    /// Without these, each thread's slots are a run.
     starts: Option<Shared<u32>>,
     len: u32,
     /// The slots that a thread fills.
@@ -41,14 +41,11 @@ struct Runs {
 }
 
 impl Runs {
-    /// Where run `number` starts. Single elements are numbered so that a thread has a power of two
-    /// of them, some empty, and so the first levels need no search.
+    /// Where run `number` starts.
     fn start(self, number: u32) -> u32 {
-        let log = self.items.next_power_of_two().ilog2();
-        let in_thread = (number % (1 << log)).min(self.items);
         match self.starts {
             Some(starts) => starts.load(number.min(MAX_WAYS)),
-            None => ((number >> log) * self.items + in_thread).min(self.len),
+            None => (number * self.items).min(self.len),
         }
     }
 
@@ -57,7 +54,7 @@ impl Runs {
         let has_begun = |run| u32::from(self.start(run) <= thread * self.items);
         match self.starts {
             Some(_) => (1..MAX_WAYS).map(has_begun).sum(),
-            None => thread * self.items.next_power_of_two(),
+            None => thread,
         }
     }
 }
@@ -86,14 +83,15 @@ impl<H: Holder> Kernel for Merge<H> {
         // An odd number of slots puts threads in different banks.
         let items = len.div_ceil(Threads::THREADS) | 1;
         let runs = Runs { starts: (!is_first).then_some(self.starts), len, items };
-        let levels = match is_first {
-            true => runs.of_thread(len.div_ceil(items)).next_power_of_two().ilog2(),
-            false => pass.ways.ilog2(),
-        };
+        let count = if is_first { len.div_ceil(items) } else { pass.ways };
+        let levels = count.next_power_of_two().ilog2();
         block.cover(1).for_each(|_| self.survivors.store(0, 0));
         let mut is_consistent = self.find_runs(block, pass, len);
         if is_consistent {
             self.load(block, pass, len);
+            if is_first {
+                self.sort_own_slots(block, pass, runs);
+            }
             is_consistent = strided(0, levels, 1).all(|level| self.merge(block, pass, runs, level));
         }
         if !is_consistent {
@@ -161,6 +159,24 @@ impl<H: Holder> Merge<H> {
         block.pump::<24, _>(len, 0, read, |slot, element| self.elements.store(slot, element));
         for slot in block.cover(len + 1) {
             (0..2).for_each(|level| self.level(level).store(slot, slot.min(len - 1) as u16));
+        }
+        block.sync();
+    }
+
+    /// Makes a run of each thread's slots, by insertion. Ends with a barrier.
+    fn sort_own_slots(&self, block: Block<Threads>, pass: &Pass<H::Comparator>, runs: Runs) {
+        let (positions, first) = (self.level(0), runs.start(block.thread()));
+        for position in strided(first + 1, runs.start(block.thread() + 1), 1) {
+            let (element, mut slot) = (self.elements.load(position), position);
+            while slot > first {
+                let before = positions.load(slot - 1);
+                if !H::less(&pass.rule, &element, &self.elements.load(before.into())) {
+                    break;
+                }
+                positions.store(slot, before);
+                slot -= 1;
+            }
+            positions.store(slot, position as u16);
         }
         block.sync();
     }
