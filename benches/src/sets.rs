@@ -74,6 +74,10 @@ pub fn cells(set: &str) -> Result<Vec<Cell>> {
             let sizes: Vec<_> = (10..=30).map(|log| 1 << log).collect();
             grid(&["keys_u32", "keys_u64", "pairs_u32_u32"], &sizes, &[Distribution::Uniform])
         }
+        ["struct_sizes"] => {
+            let sizes = [100, 1000, 10_000, 100_000, 1_000_000, 10_000_000];
+            grid(&["struct12_by_field", "struct12_by_comparator"], &sizes, &[Distribution::Uniform])
+        }
         ["sweep"] => {
             let kinds: Vec<_> =
                 Distribution::all().filter(|&kind| kind != Distribution::Splat).collect();

@@ -28,6 +28,7 @@
 //! Every result equals that of [`slice::sort_by`] bit for bit: ties keep their input order, and
 //! floats follow `total_cmp`. Bad arguments give an [`Error`] before anything is written.
 
+mod checks;
 mod context;
 mod debug;
 mod driver;

@@ -13,8 +13,8 @@ use gpusort_benches::{Card, Report};
 /// Times gpusort beside its peers in one run, checks that they agree, and prints CSV.
 #[derive(Parser)]
 struct Options {
-    /// `targets` or one of their groups, `types`, `sizes`, `sweep`, `row_shapes`, `top_shapes`, or
-    /// cells such as `keys_u32,1000000,zipf`.
+    /// `targets` or one of their groups, `types`, `sizes`, `struct_sizes`, `sweep`, `row_shapes`,
+    /// `top_shapes`, or cells such as `keys_u32,1000000,zipf`.
     #[arg(default_value = "targets")]
     sets: Vec<String>,
     /// Leave out cells with more keys than this.

@@ -58,35 +58,36 @@ impl Stream {
             });
             return queued.and(self.drain());
         };
-        self.in_lanes(
-            to.len() / chunk_bytes,
-            placed(to.chunks_mut(chunk_bytes), from),
-            |lane, next| {
-                let request = |slot: usize| {
-                    let Some((chunk, from)) = next() else { return Ok(None) };
-                    // SAFETY: the chunk fits the slot, which has been emptied.
-                    unsafe {
-                        self.queue(Command::Download {
-                            to: lane.slot(slot),
-                            from,
-                            bytes: chunk.len(),
-                        })?;
-                        self.queue(Command::Record(lane.events[slot])).map(|()| Some(chunk))
-                    }
-                };
-                let (mut slot, mut coming) = (0, request(0)?);
-                while let Some(chunk) = coming {
-                    coming = request(1 - slot)?;
-                    self.backend().wait_for_event(lane.events[slot])?;
-                    // SAFETY: the slot now holds the chunk.
-                    unsafe {
-                        chunk.as_mut_ptr().copy_from_nonoverlapping(lane.slot(slot), chunk.len())
-                    };
-                    slot = 1 - slot;
+        // Fresh pages are faulted in here, so two threads should not start on the same one.
+        let (count, head) =
+            (to.len() / chunk_bytes, to.as_ptr().addr().wrapping_neg() % chunk_bytes);
+        let (head, rest) = to.split_at_mut(head);
+        let chunks = placed([head].into_iter().chain(rest.chunks_mut(chunk_bytes)), from);
+        self.in_lanes(count, chunks, |lane, next| {
+            let request = |slot: usize| {
+                let Some((chunk, from)) = next() else { return Ok(None) };
+                // SAFETY: the chunk fits the slot, which has been emptied.
+                unsafe {
+                    self.queue(Command::Download {
+                        to: lane.slot(slot),
+                        from,
+                        bytes: chunk.len(),
+                    })?;
+                    self.queue(Command::Record(lane.events[slot])).map(|()| Some(chunk))
                 }
-                Ok(())
-            },
-        )
+            };
+            let (mut slot, mut coming) = (0, request(0)?);
+            while let Some(chunk) = coming {
+                coming = request(1 - slot)?;
+                self.backend().wait_for_event(lane.events[slot])?;
+                // SAFETY: the slot now holds the chunk.
+                unsafe {
+                    chunk.as_mut_ptr().copy_from_nonoverlapping(lane.slot(slot), chunk.len())
+                };
+                slot = 1 - slot;
+            }
+            Ok(())
+        })
     }
 
     /// How to cut up a transfer, unless it is better left to the driver.

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::{Allocation, Data, DataMut, Home, Loan, Pinned};
+use crate::checks::check_len;
 use crate::driver::Command;
-use crate::error::{Error, Result, check_len};
 use crate::stream::Stream;
+use crate::{Error, Result};
 
 /// A range of a [`Buffer`](crate::Buffer), borrowed for reading. It cannot outlive the buffer:
 ///
@@ -160,7 +161,7 @@ macro_rules! readable {
             /// # Ok::<(), gpusort::Error>(())
             /// ```
             pub fn read(&self, to: &mut [T]) -> Result<()> {
-                crate::error::check_len("host slice", self.len(), to.len())?;
+                crate::checks::check_len("host slice", self.len(), to.len())?;
                 // SAFETY: the device side is this view, which only its stream touches.
                 unsafe { self.whole().stream().download(self.address(), super::bytes_mut(to))? };
                 self.whole().stream().take_status()
@@ -220,7 +221,7 @@ macro_rules! writable {
 
             /// Overwrites the elements from a slice of the same length, and waits for that.
             pub fn write(&mut self, from: &[T]) -> Result<()> {
-                crate::error::check_len("host slice", self.len(), from.len())?;
+                crate::checks::check_len("host slice", self.len(), from.len())?;
                 // SAFETY: the device side is this view, which only its stream touches.
                 unsafe { self.whole().stream().upload(&[super::bytes(from)], self.address()) }
             }

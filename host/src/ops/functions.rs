@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::submit::Operation;
-use crate::error::{check_len, check_record, check_short};
+use crate::checks::{check_len, check_record, check_short};
 use crate::memory::Loan;
 use crate::plan::{Array, Plan};
 use crate::{Buffer, Comparator, Data, DataMut, Function, Gpu, Result, Total};

@@ -8,7 +8,7 @@ use gpusort_kernels::primitives::gather::Lookup;
 use gpusort_kernels::simt::Global;
 
 use super::request::device_len;
-use crate::error::check_len;
+use crate::checks::check_len;
 use crate::memory::Loan;
 use crate::plan::Array;
 use crate::{Buffer, Data, DataMut, Flag, Gpu, Index, Result};

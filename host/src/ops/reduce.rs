@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use gpusort_kernels::data::Integers;
 
-use crate::error::check_len;
+use crate::checks::check_len;
 use crate::memory::Loan;
 use crate::plan::{Array, Plan, Reduction};
 use crate::{Addend, Data, DataMut, Gpu, Key, Result, key};

@@ -3,7 +3,7 @@
 use gpusort_kernels::data::{Integers, Len, Rows};
 
 use super::submit::Operation;
-use crate::error::{NO_OFFSETS, check_len, check_numbering, check_short, check_width};
+use crate::checks::{NO_OFFSETS, check_len, check_numbering, check_short, check_width};
 use crate::key::Ordering;
 use crate::memory::Loan;
 use crate::plan::{Array, Job, Layout, Payload, Plan};

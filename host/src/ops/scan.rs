@@ -1,6 +1,6 @@
 //! Running sums.
 
-use crate::error::check_len;
+use crate::checks::check_len;
 use crate::memory::Loan;
 use crate::plan::Array;
 use crate::{Addend, Buffer, Data, DataMut, Gpu, Result, key};

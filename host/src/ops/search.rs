@@ -6,7 +6,7 @@ use gpusort_kernels::primitives::search::Params;
 use gpusort_kernels::simt::Global;
 
 use super::request::device_len;
-use crate::error::{check_index, check_len};
+use crate::checks::{check_index, check_len};
 use crate::memory::Loan;
 use crate::plan::Array;
 use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result, key};

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use super::submit::Argument;
-use crate::error::{check_index, check_len, check_record};
+use crate::checks::{check_index, check_len, check_record};
 use crate::memory::Loan;
 use crate::plan::{Array, Selection};
 use crate::{Buffer, Data, DataMut, Flag, Gpu, Index, Key, Result};

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 use super::request::device_len;
 use super::submit::Operation;
-use crate::error::{check_len, check_numbering};
+use crate::checks::{check_len, check_numbering};
 use crate::memory::Loan;
 use crate::plan::{Array, Field, Plan};
 use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result};

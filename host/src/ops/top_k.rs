@@ -6,7 +6,7 @@ use gpusort_kernels::data::Rows;
 
 use super::request::rows;
 use super::submit::Operation;
-use crate::error::{check_len, check_short};
+use crate::checks::{check_len, check_short};
 use crate::memory::Loan;
 use crate::plan::{self, Array, Plan};
 use crate::{Buffer, Data, DataMut, Error, Gpu, Index, Key, Result, key};

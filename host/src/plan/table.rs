@@ -91,22 +91,15 @@ impl Plan<'_> {
         let is_other = |array: &Array| fields.iter().all(|(column, _)| column.start != array.start);
         let others: Vec<_> = arrays.iter().copied().filter(is_other).collect();
         let keys = self.pack(fields, Integers::NONE, len);
+        let job = |payload, bytes| whole(keys, payload, top_bytes(keys, bytes), len);
         match others[..] {
-            [] => {
-                self.sort(whole(keys, Payload::Nothing, top_bytes(keys, keys.element_bytes), len))?
-            }
-            [values] => self.sort(whole(
-                keys,
-                Payload::Values(values),
-                top_bytes(keys, bytes(fields)),
-                len,
-            ))?,
+            // The padding is zeros, and counting it makes the keys bare.
+            [] => self.sort(job(Payload::Nothing, keys.element_bytes))?,
+            [values] => self.sort(job(Payload::Values(values), bytes(fields)))?,
             _ => {
                 let indices = self.take_indices(len);
                 self.count_up(indices, len);
-                let job =
-                    whole(keys, Payload::Values(indices), top_bytes(keys, bytes(fields)), len);
-                self.scoped(|plan| plan.sort(job))?;
+                self.scoped(|plan| plan.sort(job(Payload::Values(indices), bytes(fields))))?;
                 others.iter().try_for_each(|&array| self.permute(array, indices, len))?;
             }
         }

@@ -138,8 +138,8 @@ impl Parts<'_> {
 
     fn check(self, len: usize) -> Result<()> {
         match self {
-            Self::Rows(width) => crate::error::check_width(width, len),
-            Self::Segments { bytes: [], .. } => Err(crate::error::NO_OFFSETS),
+            Self::Rows(width) => crate::checks::check_width(width, len),
+            Self::Segments { bytes: [], .. } => Err(crate::checks::NO_OFFSETS),
             Self::Segments { .. } => {
                 let ascend = self.spans(len).all(|span| span.start <= span.end);
                 if ascend && self.offset(len, self.count(len)) <= len {

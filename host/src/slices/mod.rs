@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 use bytemuck::Pod;
 
-use crate::error::{check_len, check_numbering};
+use crate::checks::{check_len, check_numbering};
 use crate::memory::{bytes_mut, zeroed_vec};
 use crate::{Algorithm, Gpu, Index, Key, Result, UnsignedKey};
 use job::{Arrays, Job, Keys, Parts};

@@ -6,13 +6,15 @@ mod tables;
 mod candidates;
 mod families;
 pub mod single;
+#[cfg(feature = "emulator")]
+mod tiny;
 
 #[cfg(feature = "candidates")]
 pub use candidates::CANDIDATES;
 pub use families::{Adaptive, Counting, EightBit, Family, OneBlock, OneWarp, TwoBit, Widths};
 pub use tables::SHIPPED;
 #[cfg(feature = "emulator")]
-pub use tables::TINY;
+pub use tiny::TINY;
 
 use crate::kernel::Info;
 

@@ -140,27 +140,3 @@ pub static SHIPPED: Tuning = Tuning {
     most_placed: 2000,
     most_searched: 30_000,
 };
-
-#[cfg(feature = "emulator")]
-type Tiny = Dims<2, 3, 0>;
-
-/// Tiles of under 200 keys and few ways, with which a few thousand keys reach every level and fallback.
-/// These kernels run on the emulator alone.
-#[cfg(feature = "emulator")]
-pub static TINY: Tuning = Tuning {
-    two_bit: every!(TwoBit: u8, u16, u32, u64, u128; (u32, u64); (Tiny)),
-    eight_bit: every!(EightBit: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
-    one_block: every!(OneBlock: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
-    quick_warp: every!(OneWarp: u32, u64, u128; (Bare, u32, u64); (Dims<1, 1, 0>)),
-    one_warp: every!(OneWarp: u32, u64, u128; (Bare, u32, u64); (Dims<2, 2, 0>)),
-    many_blocks: every!(OneBlock: u32, u64, u128; (Bare, u32, u64); (Tiny)),
-    adaptive: every!(Adaptive: u32, u64, u128; (Bare, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny, Dims<1, 5, 0>)),
-    max_ways: 12,
-    keys_per_counter: 1,
-    least_saving: 500,
-    widest_sorted: 200,
-    max_merge_tile: 100,
-    most_placed: 330,
-    most_searched: 800,
-    ..SHIPPED
-};
