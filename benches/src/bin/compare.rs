@@ -20,6 +20,9 @@ struct Options {
     /// Leave out cells with more keys than this.
     #[arg(long, default_value_t = 1 << 30)]
     max_n: usize,
+    /// Leave out cells with fewer keys than this.
+    #[arg(long, default_value_t = 0)]
+    min_n: usize,
     #[arg(long, default_value = "adaptive", value_parser = algorithm)]
     algorithm: Algorithm,
     /// For rows, take the faster of CUB and `torch.sort`.
@@ -48,7 +51,10 @@ fn algorithm(name: &str) -> Result<Algorithm> {
 fn main() -> Result<()> {
     let options = Options::parse();
     let mut cells = options.sets.iter().map(|set| cells(set)).collect::<Result<Vec<_>>>()?.concat();
-    cells.retain(|cell| cell.n <= options.max_n && cell.bytes().iter().sum::<usize>() <= MAX_BYTES);
+    cells.retain(|cell| {
+        (options.min_n..=options.max_n).contains(&cell.n)
+            && cell.bytes().iter().sum::<usize>() <= MAX_BYTES
+    });
     let gpu = options.card.open()?;
     let (cub, mut bench) = (options.peer.open()?, Bench::new(&gpu, &cells)?);
     eprintln!("{}, through {:?}", gpu.name(), options.card.driver());

@@ -13,9 +13,9 @@ use crate::Distribution;
 
 pub fn cases() -> Vec<Case> {
     #[allow(unused_mut)]
-    let mut all = cases!(Gpu: cudarc_slices, foreign_capture, safe_captures_are_refused, current_context_is_kept;);
+    let mut all = cases!(WholeGpu: cudarc_slices, foreign_capture, safe_captures_are_refused, current_context_is_kept;);
     #[cfg(feature = "cust")]
-    all.extend(cases!(Gpu: cust_buffers;));
+    all.extend(cases!(WholeGpu: cust_buffers;));
     all
 }
 
@@ -30,6 +30,9 @@ fn cust_buffers(Rig { gpu, setup }: &Rig) -> Result<()> {
         let mut keys = DeviceBuffer::from_slice(&input)?;
         gpu.sort(&mut keys).run()?;
         ensure!(keys.as_host_vec()? == sorted(&input));
+        gpu.sort(&mut keys).descending().run()?;
+        drop(keys);
+        gpu.wait()?;
     }
     let other = second_context()?;
     other.bind_to_thread()?;
@@ -48,6 +51,9 @@ fn cudarc_slices(Rig { gpu, setup }: &Rig) -> Result<()> {
 
         fails!(Gpu::emulated().sort(&mut keys).run(), Error::WrongDevice { .. });
         fails!(gpu.capture(&mut keys, |gpu, keys| gpu.sort(keys).run()), Error::Capture { .. });
+        gpu.sort(&mut keys).descending().run()?;
+        drop(keys);
+        ensure!(stream.clone_dtoh(&stream.clone_htod(&input)?)? == input);
     }
     Ok(())
 }

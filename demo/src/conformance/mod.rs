@@ -20,6 +20,7 @@ mod streams;
 mod top_k;
 
 use std::process::ExitCode;
+use std::sync::RwLock;
 
 use anyhow::Result;
 use gpusort::internals::{self, Config, Tuning, tuning};
@@ -63,6 +64,9 @@ enum Needs {
     Functions,
     Emulator,
     Gpu,
+    /// A GPU, with no other case running. Other libraries wait for the whole context, which CUDA
+    /// forbids during any capture.
+    WholeGpu,
     /// A GPU with 64 GiB, and a machine with as much. It runs only under `--ignored`.
     HugeGpu,
 }
@@ -137,7 +141,7 @@ impl Setup {
             Needs::Shapes => true,
             Needs::Backend | Needs::Functions => is_plain,
             Needs::Emulator => is_plain && self.driver.is_none(),
-            Needs::Gpu | Needs::HugeGpu => is_plain && self.driver.is_some(),
+            Needs::Gpu | Needs::WholeGpu | Needs::HugeGpu => is_plain && self.driver.is_some(),
         }
     }
 }
@@ -172,7 +176,14 @@ pub fn run() -> ExitCode {
         ];
         let cases = cases.into_iter().flat_map(|list| list()).filter(|case| setup.runs(case.needs));
         for (seed, Case { name, needs, run }) in (0..).zip(cases) {
-            let test = move || run(&setup.open(seed)?).map_err(|error| format!("{error:#}").into());
+            let test = move || {
+                static TURN: RwLock<()> = RwLock::new(());
+                let _turn = match needs {
+                    Needs::WholeGpu => (None, Some(TURN.write())),
+                    _ => (Some(TURN.read()), None),
+                };
+                run(&setup.open(seed)?).map_err(|error| format!("{error:#}").into())
+            };
             let trial = Trial::test(format!("{}::{name}", setup.name), test);
             let lacks_ptx =
                 needs == Needs::Functions && setup.driver.is_some() && !gpusort_rules::HAS_PTX;
