@@ -6,7 +6,7 @@ use gpusort::internals::{Tuning, tune};
 use gpusort::{Buffer, Comparator, Error, Function, Gpu, RawSlice};
 use gpusort_rules::*;
 
-use super::check::{holds, noise};
+use super::check::{holds, noise, same};
 use super::errors::fails;
 use super::fields::tying;
 use super::{Case, Needs, Rig, Setup, cases};
@@ -18,7 +18,7 @@ pub fn cases() -> Vec<Case> {
             [$(Case {
                 name: stringify!($function).into(),
                 needs: Needs::Functions,
-                run: |rig| by_each_method(rig, $function),
+                run: |rig| $function(rig).and_then(|()| by_each_method(rig, $function)),
             }),*]
         };
     }
@@ -46,13 +46,14 @@ pub fn check<C: Comparator>(gpu: &Gpu, mut elements: Vec<C::Element>, comparator
 
 /// Lengths around a tile, and ones that take each number of ways.
 fn lengths(rig: &Rig) -> impl Iterator<Item = usize> {
-    let (tile, most) = (rig.setup.tuning.max_merge_tile.min(3840) as usize, rig.setup.max_len);
+    let tile = rig.setup.tuning.max_merge_tile.min(3840) as usize;
+    let most = rig.setup.max_len * if rig.setup.driver.is_some() { 2 } else { 1 };
     let lengths =
         [0, 1, 2, 15, 16, tile - 1, tile, tile + 1, 3 * tile, 7 * tile + 1, 9 * tile, most];
     lengths.into_iter().filter(move |&len| len <= most)
 }
 
-/// Runs `check` under each method of merging, whatever the length.
+/// Runs `check` at half length under each method of merging, not only the one that a length takes.
 pub fn by_each_method(rig: &Rig, check: impl Fn(&Rig) -> Result<()>) -> Result<()> {
     [(1 << 20, 0), (0, 1 << 20), (0, 0)].into_iter().try_for_each(|(most_placed, most_searched)| {
         let tuning =
@@ -114,11 +115,7 @@ fn holds_a_permutation<T: Pod>(buffer: &Buffer<T>, mut input: Vec<T>) -> Result<
     for elements in [&mut found, &mut input] {
         elements.sort_unstable_by(|a, b| bytemuck::bytes_of(a).cmp(bytemuck::bytes_of(b)));
     }
-    ensure!(
-        bytemuck::cast_slice::<T, u8>(&found) == bytemuck::cast_slice(&input),
-        "elements were lost"
-    );
-    Ok(())
+    same(&found, &input).context("elements were lost")
 }
 
 fn inconsistent_comparators(Rig { gpu, setup }: &Rig) -> Result<()> {
