@@ -80,14 +80,14 @@ impl Bench {
 
     /// Our median time, in milliseconds.
     pub fn time_ours(&mut self, cell: &Cell, tuned: &Gpu, algorithm: Algorithm) -> Result<f64> {
-        median(cell.repeats(), || self.time_once(cell, tuned, algorithm))
+        median(repeats_for(cell.n), || self.time_once(cell, tuned, algorithm))
     }
 
     /// The median time of one device copy of the cell's keys.
     pub fn time_copy(&mut self, cell: &Cell) -> Result<f64> {
         let (gpu, [bytes, _]) = (&self.gpu, cell.bytes());
         let (from, mut to) = (self.input[0].slice(..bytes)?, self.ours[0].slice_mut(..bytes)?);
-        median(cell.repeats(), || Ok(gpu.time(|| gpu.copy(&from, &mut to))?.1))
+        median(repeats_for(cell.n), || Ok(gpu.time(|| gpu.copy(&from, &mut to))?.1))
     }
 
     fn queue<K: TestKey>(
@@ -163,6 +163,11 @@ pub(crate) fn restore(gpu: &Gpu, cell: &Cell, input: &Columns, copy: &mut Column
         gpu.copy(&from.slice(..bytes)?, &mut to.slice_mut(..bytes)?)?;
     }
     Ok(gpu.wait()?)
+}
+
+/// How many runs on `n` elements to time. Short ones vary more, and get more.
+pub fn repeats_for(n: usize) -> usize {
+    if n < 1 << 24 { 31 } else { 9 }
 }
 
 /// The median of `repeats` times, after one to warm up, in milliseconds.

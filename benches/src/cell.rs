@@ -123,11 +123,6 @@ impl Cell {
             _ => 2 * (keys + values),
         }
     }
-
-    /// Timed runs, after one to warm up. Short ones vary more, and get more.
-    pub fn repeats(&self) -> usize {
-        if self.n < 1 << 24 { 31 } else { 9 }
-    }
 }
 
 impl std::fmt::Display for Cell {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use gpusort::Gpu;
 use libloading::Library;
 
-use crate::bench::{Bench, median, restore};
+use crate::bench::{Bench, median, repeats_for, restore};
 use crate::cell::{Cell, Form};
 
 /// The arguments of one call.
@@ -119,10 +119,10 @@ impl Cub {
                 bench,
                 cell,
                 way,
-                if rival_ms.is_finite() { 1 } else { cell.repeats() },
+                if rival_ms.is_finite() { 1 } else { repeats_for(cell.n) },
             )?;
             if rival_ms.is_finite() && ms < 2.0 * rival_ms {
-                ms = self.time_way(bench, cell, way, cell.repeats())?;
+                ms = self.time_way(bench, cell, way, repeats_for(cell.n))?;
             }
             (best, rival_ms) = (best.min(ms), rival_ms.min(ms));
         }

@@ -5,7 +5,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::bench::Bench;
+use crate::bench::{Bench, repeats_for};
 use crate::cell::{Cell, Form};
 
 /// A Python process, started when it is first needed, with `f32` keys on the GPU.
@@ -20,7 +20,7 @@ impl Torch {
     /// Its median time for the cell that `bench` has loaded, in milliseconds. Fails unless our last
     /// top-k has the same keys, and indices that lead to them. Torch leaves the order of ties open.
     pub fn time(&mut self, bench: &Bench, cell: &Cell) -> Result<f64> {
-        let ([bytes, result_bytes], repeats) = (cell.bytes(), cell.repeats());
+        let ([bytes, result_bytes], repeats) = (cell.bytes(), repeats_for(cell.n));
         let keys = &bench.host.as_slice()?[..bytes];
         if !self.keys.starts_with(keys) {
             self.ask(&format!("load {}", cell.n), keys, 0)?;

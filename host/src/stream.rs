@@ -162,7 +162,7 @@ impl Drop for Stream {
         // Work in flight may use the scratch and the status.
         let waited = self.drain();
         lock(&self.kept).leak_unless(&waited);
-        self.status.leak_unless(waited);
+        self.status.leak_unless(&waited);
     }
 }
 

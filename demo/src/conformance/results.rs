@@ -62,8 +62,13 @@ pub fn draw<K: BitRange>(rig: &Rig, rng: &mut SmallRng) -> (Trial, Form) {
     (trial, *forms.choose(rng).unwrap())
 }
 
+/// The source of a property test's draws, which differ from one type of key to the next.
+pub fn rng_for<K: TestKey>() -> SmallRng {
+    SmallRng::seed_from_u64(K::NAME.bytes().map(u64::from).sum())
+}
+
 fn random<K: BitRange>(rig: &Rig) -> Result<()> {
-    let rng = &mut SmallRng::seed_from_u64(K::NAME.bytes().map(u64::from).sum());
+    let rng = &mut rng_for::<K>();
     (0..rig.setup.draws)
         .map(|_| draw::<K>(rig, rng))
         .try_for_each(|(trial, form)| form(&trial, &rig.gpu))

@@ -5,14 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use anyhow::{Result, bail, ensure};
 use gpusort::internals::{emulated_memory, fail_commands};
 use gpusort::{Algorithm, Error, Gpu};
+use rand::RngExt;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng};
 
 use super::bit_range::BitRange;
 use super::check::{Parts, Trial, holds, noise, same, sorted};
 use super::errors::fails;
-use super::results::draw;
+use super::results::{draw, rng_for};
 use super::spans::draw_parts;
 use super::{Case, Needs, Rig, cases};
 use crate::{Distribution, TestKey, for_each_key};
@@ -50,7 +50,7 @@ pub fn draw_host<K: BitRange>(rig: &Rig, rng: &mut SmallRng) -> Result<()> {
 }
 
 fn random<K: BitRange>(rig: &Rig) -> Result<()> {
-    let rng = &mut SmallRng::seed_from_u64(K::NAME.bytes().map(u64::from).sum());
+    let rng = &mut rng_for::<K>();
     (0..rig.setup.draws / 2).try_for_each(|_| draw_host::<K>(rig, rng))
 }
 

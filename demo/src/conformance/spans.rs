@@ -11,7 +11,7 @@ use rand::{RngExt, SeedableRng};
 use super::bit_range::BitRange;
 use super::check::{Parts, Trial, holds, noise};
 use super::errors::fails;
-use super::results::draw;
+use super::results::{draw, rng_for};
 use super::{Case, Needs, Rig, cases};
 use crate::{Distribution, TestKey, for_each_key};
 
@@ -53,7 +53,7 @@ pub fn draw_spans<K: BitRange>(rig: &Rig, rng: &mut SmallRng) -> Result<()> {
 }
 
 fn random<K: BitRange>(rig: &Rig) -> Result<()> {
-    let rng = &mut SmallRng::seed_from_u64(K::NAME.bytes().map(u64::from).sum());
+    let rng = &mut rng_for::<K>();
     (0..rig.setup.draws).try_for_each(|_| draw_spans::<K>(rig, rng))
 }
 

@@ -47,7 +47,7 @@ impl Memory {
 
     /// Takes the outcome of the owner's last wait. A wait fails if the device is lost, but also while
     /// other code captures the stream, and then work may still be running.
-    pub fn leak_unless(&mut self, waited: Result<()>) {
+    pub fn leak_unless(&mut self, waited: &Result<()>) {
         self.is_leaked = waited.is_err();
     }
 }
@@ -70,6 +70,6 @@ pub(crate) struct Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.memory.leak_unless(self.stream.drain());
+        self.memory.leak_unless(&self.stream.drain());
     }
 }

@@ -105,7 +105,7 @@ impl<T> fmt::Debug for Pinned<T> {
 
 impl<T> Drop for Pinned<T> {
     fn drop(&mut self) {
-        self.memory.leak_unless(self.last_transfer.iter().try_for_each(Event::drain));
+        self.memory.leak_unless(&self.last_transfer.iter().try_for_each(Event::drain));
         lock(&self.memory.context.staging.pinned)
             .retain(|range| range.start != self.memory.host() as usize);
     }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use bytemuck::Pod;
 use gpusort::{Buffer, Gpu};
-use gpusort_benches::bench::median;
+use gpusort_benches::bench::{median, repeats_for};
 use gpusort_demo::Distribution;
 use rayon::prelude::*;
 
@@ -70,7 +70,7 @@ impl<'a> Timer<'a> {
         reset: impl Fn(&mut S) -> gpusort::Result<()>,
         mut work: impl FnMut(&mut S) -> gpusort::Result<R>,
     ) -> Result<R> {
-        let ms = median(if self.n < 1 << 24 { 31 } else { 9 }, || {
+        let ms = median(repeats_for(self.n), || {
             reset(state).and(self.gpu.wait())?;
             let start = Instant::now();
             drop(work(state)?);
