@@ -22,7 +22,7 @@ pub fn cases() -> Vec<Case> {
         Backend: transfers, ten_times_the_limit, limit_too_small, bad_host_arguments, progress_and_its_panic,
             segments_fill_part_of_the_room;
         Emulator: short_slices_stay_on_the_cpu, more_than_the_device_holds, each_step_fails, device_lost;
-        Gpu: default_device;
+        Gpu: default_device, chunks_cross_on_many_threads;
     };
     all.extend(for_each_key!(K in i8, u16, u32, f32, u64, i128 => {
         Case { name: format!("random_host_{}", K::NAME), needs: Needs::Backend, run: random::<K> }
@@ -84,6 +84,11 @@ fn ten_times_the_limit(Rig { gpu, setup }: &Rig) -> Result<()> {
     let parts = Parts::Segments(vec![3, 3, 40, 19_000, 19_001, 19_990]);
     Trial { parts, bits: Some(9..10), ..Trial::of(20_000, Distribution::And3) }
         .on_host::<u32, u32>(gpu, 150_000)
+}
+
+/// Only on a GPU can a chunk's new bytes overtake its old ones, or its sort.
+fn chunks_cross_on_many_threads(Rig { gpu, .. }: &Rig) -> Result<()> {
+    Trial::of(20_000_003, Distribution::Zipf).on_host::<u32, u64>(gpu, 160 << 20)
 }
 
 /// Narrow keys and large values are copied whole, which must not reach what was never sent.

@@ -4,6 +4,7 @@
 mod view;
 mod allocation;
 mod buffer;
+mod exchange;
 mod host;
 mod loan;
 mod pinned;

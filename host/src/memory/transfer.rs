@@ -14,36 +14,38 @@ use crate::driver::Command;
 use crate::stream::Stream;
 
 /// Some host memory, and its place on the device.
-type Chunk<B> = (B, u64);
+pub(super) type Chunk<B> = (B, u64);
 
 impl Stream {
-    /// Copies `pieces`, one after another, to `to`. Waits for the stream, even if it fails.
+    /// Copies `from` to `to`. Waits for the stream, even if it fails.
     ///
     /// # Safety
     /// The device memory is valid, and only this stream touches it.
-    pub unsafe fn upload(&self, pieces: &[&[u8]], to: u64) -> Result<()> {
-        let bytes = pieces.iter().map(|piece| piece.len()).sum();
-        let Some(chunk_bytes) = self.chunk_bytes(bytes, pieces) else {
-            // SAFETY: the pieces stay borrowed until the stream is idle.
-            let queued = placed(pieces.iter().copied(), to).try_for_each(|(piece, to)| unsafe {
-                self.queue(Command::Upload { to, from: piece.as_ptr(), bytes: piece.len() })
+    pub unsafe fn upload(&self, from: &[u8], to: u64) -> Result<()> {
+        let Some(chunk_bytes) = self.staged_chunk_bytes(from) else {
+            // SAFETY: the slice stays borrowed until the stream is idle.
+            let queued = placed([from].into_iter(), to).try_for_each(|(from, to)| unsafe {
+                self.queue(Command::Upload { to, from: from.as_ptr(), bytes: from.len() })
             });
             return queued.and(self.drain());
         };
-        let chunks = placed(pieces.iter().flat_map(|piece| piece.chunks(chunk_bytes)), to);
-        self.in_lanes(bytes / chunk_bytes, chunks, |lane, next| {
-            for (turn, (chunk, to)) in std::iter::from_fn(next).enumerate() {
-                let (from, event) = (lane.slot(turn % 2), lane.events[turn % 2]);
-                self.backend().wait_for_event(event)?;
-                // SAFETY: the chunk fits the slot, whose last copy has run.
-                unsafe {
-                    from.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
-                    self.queue(Command::Upload { to, from, bytes: chunk.len() })?;
-                    self.queue(Command::Record(event))?;
+        self.in_lanes(
+            from.len() / chunk_bytes,
+            placed(from.chunks(chunk_bytes), to),
+            |lane, next| {
+                for (turn, (chunk, to)) in std::iter::from_fn(next).enumerate() {
+                    let (from, event) = (lane.slot(turn % 2), lane.events[turn % 2]);
+                    self.backend().wait_for_event(event)?;
+                    // SAFETY: the chunk fits the slot, whose last copy has run.
+                    unsafe {
+                        from.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
+                        self.queue(Command::Upload { to, from, bytes: chunk.len() })?;
+                        self.queue(Command::Record(event))?;
+                    }
                 }
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 
     /// Fills `to` from `from`. Waits for the stream, even if it fails.
@@ -51,19 +53,15 @@ impl Stream {
     /// # Safety
     /// As for [`upload`](Self::upload).
     pub unsafe fn download(&self, from: u64, to: &mut [u8]) -> Result<()> {
-        let Some(chunk_bytes) = self.chunk_bytes(to.len(), &[to]) else {
+        let Some(chunk_bytes) = self.staged_chunk_bytes(to) else {
             // SAFETY: the slice stays borrowed until the stream is idle.
             let queued = placed([to].into_iter(), from).try_for_each(|(to, from)| unsafe {
                 self.queue(Command::Download { to: to.as_mut_ptr(), from, bytes: to.len() })
             });
             return queued.and(self.drain());
         };
-        // Fresh pages are faulted in here, so two threads should not start on the same one.
-        let (count, head) =
-            (to.len() / chunk_bytes, to.as_ptr().addr().wrapping_neg() % chunk_bytes);
-        let (head, rest) = to.split_at_mut(head);
-        let chunks = placed([head].into_iter().chain(rest.chunks_mut(chunk_bytes)), from);
-        self.in_lanes(count, chunks, |lane, next| {
+        let count = to.len() / chunk_bytes;
+        self.in_lanes(count, placed(aligned_chunks(to, chunk_bytes), from), |lane, next| {
             let request = |slot: usize| {
                 let Some((chunk, from)) = next() else { return Ok(None) };
                 // SAFETY: the chunk fits the slot, which has been emptied.
@@ -90,17 +88,21 @@ impl Stream {
         })
     }
 
-    /// How to cut up a transfer, unless it is better left to the driver.
-    fn chunk_bytes(&self, bytes: usize, pieces: &[&[u8]]) -> Option<usize> {
-        let (slot, staging) = (self.backend().device().staging_bytes, &self.context.staging);
-        let is_staged = bytes >= 2 * slot && !pieces.iter().all(|piece| staging.is_pinned(piece));
+    /// How to cut up a transfer of `memory`, unless it is better left to the driver.
+    fn staged_chunk_bytes(&self, memory: &[u8]) -> Option<usize> {
+        let is_long = memory.len() >= 2 * self.backend().device().staging_bytes;
+        (is_long && !self.context.staging.is_pinned(memory)).then(|| self.chunk_bytes(memory.len()))
+    }
+
+    pub(super) fn chunk_bytes(&self, bytes: usize) -> usize {
+        let slot = self.backend().device().staging_bytes;
         // Half a slot gives more threads a share of a short transfer.
-        is_staged.then_some(if bytes < 16 * slot { slot / 2 } else { slot })
+        if bytes < 16 * slot { slot / 2 } else { slot }
     }
 
     /// Runs `work` on several threads, each with a lane and a way to get the next of about `count`
     /// chunks. Then waits for the stream.
-    fn in_lanes<B>(
+    pub(super) fn in_lanes<B>(
         &self,
         count: usize,
         chunks: impl Iterator<Item = Chunk<B>> + Send,
@@ -127,6 +129,14 @@ impl Stream {
         self.context.staging.give_back(lanes);
         lock(&outcome).clone().and(drained)
     }
+}
+
+/// Chunks that are not empty, and that meet at multiples of `bytes`. A copy may fault in fresh pages,
+/// so two threads should not start on the same one.
+pub(super) fn aligned_chunks(memory: &mut [u8], bytes: usize) -> impl Iterator<Item = &mut [u8]> {
+    let head = (memory.as_ptr().addr().wrapping_neg() % bytes).min(memory.len());
+    let (head, rest) = memory.split_at_mut(head);
+    head.chunks_mut(bytes).chain(rest.chunks_mut(bytes))
 }
 
 /// Gives each piece that is not empty its device address, from `start` on.

@@ -223,7 +223,7 @@ macro_rules! writable {
             pub fn write(&mut self, from: &[T]) -> Result<()> {
                 crate::checks::check_len("host slice", self.len(), from.len())?;
                 // SAFETY: the device side is this view, which only its stream touches.
-                unsafe { self.whole().stream().upload(&[super::bytes(from)], self.address()) }
+                unsafe { self.whole().stream().upload(super::bytes(from), self.address()) }
             }
 
             /// Queues a copy from pinned memory of the same length, and returns without waiting.

@@ -10,8 +10,8 @@ use bytemuck::Pod;
 use gpusort_kernels::data::{Order, Word};
 use gpusort_kernels::with_unit;
 
-use super::job::{Arrays, Job};
-use super::room::{Load, Room};
+use super::job::{Arrays, Job, Keys};
+use super::room::{Load, Pieces, Room};
 use super::trips::Meter;
 use crate::Result;
 use crate::memory::{bytes, bytes_mut, zeroed_vec};
@@ -29,6 +29,11 @@ impl Runs {
         self.0.each_ref().map(|column| bytes(column))
     }
 
+    fn arrays(&mut self) -> Arrays<'_> {
+        let [keys, values] = self.0.each_mut().map(|column| bytes_mut(column));
+        Arrays { keys: Keys::Sorted(keys), values }
+    }
+
     pub fn sort<'a>(
         &mut self,
         job: &Job<'a>,
@@ -37,43 +42,62 @@ impl Runs {
         meter: &mut Meter,
     ) -> Result<()> {
         let (widths, order) = (job.widths(), job.ordering.order()?);
-        let (len, chunk) = (span.columns()[0].len() / widths[0], room.capacity.keys);
-        let chunks = || (0..len).step_by(chunk).map(|start| start..len.min(start + chunk));
+        let len = span.columns()[0].len() / widths[0];
         if job.is_argsort {
             span.write_indices(job.value_bytes, 0..len);
         }
-        for range in chunks() {
-            let part = span.part(job, range.clone());
-            let [keys, values] = part.columns();
-            room.sort(job, Load::Chunk, [&[keys], &[values]])?;
-            meter.advance(range.len());
-            let [keys, values] = self.0.each_mut().map(|column| bytes_mut(column));
-            let [in_keys, in_values] = widths.map(|width| range.start * width..range.end * width);
-            room.fetch(job, [&mut keys[in_keys], &mut values[in_values]])?;
-            meter.advance(range.len());
-        }
+        relay(job, room, meter, len, &mut self.arrays(), |chunk| {
+            pieces(job, span.columns(), &[chunk])
+        })?;
 
         let mut output = Overwritten { span, runs: Some(self) };
-        let mut starts: Vec<_> = chunks().map(|run| run.start).collect();
-        for range in chunks() {
-            let rests = starts.iter().zip(chunks()).map(|(&start, run)| start..run.end);
+        let mut rests: Vec<_> = chunks(room, len).collect();
+        relay(job, room, meter, len, &mut output.span, |chunk| {
             let keys = &self.columns()[0][..len * widths[0]];
-            let ends = with_unit!(widths[0].ilog2(), W => cut::<W>(&order, keys, rests.collect(), range.len()));
-            let [keys, values] = [0, 1].map(|column| {
-                let piece = |(start, end)| {
-                    &self.columns()[column][start * widths[column]..end * widths[column]]
-                };
-                Vec::from_iter(starts.iter().zip(&ends).map(piece))
-            });
-            room.sort(job, Load::Chunk, [&keys, &values])?;
-            meter.advance(range.len());
-            room.fetch(job, output.span.part(job, range.clone()).outputs())?;
-            meter.advance(range.len());
-            starts = ends;
-        }
+            let ends = with_unit!(widths[0].ilog2(), W => cut::<W>(&order, keys, rests.clone(), chunk.len()));
+            let take =
+                |(rest, end): (&mut Range<usize>, _)| std::mem::replace(&mut rest.start, end)..end;
+            pieces(job, self.columns(), &Vec::from_iter(rests.iter_mut().zip(ends).map(take)))
+        })?;
         output.runs = None;
         Ok(())
     }
+}
+
+fn chunks(room: &Room, len: usize) -> impl Iterator<Item = Range<usize>> {
+    let chunk = room.capacity.keys;
+    (0..len).step_by(chunk).map(move |start| start..len.min(start + chunk))
+}
+
+fn pieces<'a>(job: &Job, columns: [&'a [u8]; 2], ranges: &[Range<usize>]) -> Pieces<'a> {
+    [0, 1].map(|column| {
+        let (column, width) = (columns[column], job.widths()[column]);
+        ranges.iter().map(|range| &column[range.start * width..range.end * width]).collect()
+    })
+}
+
+/// Fills each chunk of `output`, which has `len` keys, with the sorted `input` for it. One chunk
+/// comes back while the next goes out.
+fn relay<'a, 'i>(
+    job: &Job<'a>,
+    room: &Room<'a>,
+    meter: &mut Meter,
+    len: usize,
+    output: &mut Arrays,
+    mut input: impl FnMut(Range<usize>) -> Pieces<'i>,
+) -> Result<()> {
+    let mut sorted = 0..0;
+    let sent = chunks(room, len).try_for_each(|chunk| {
+        room.exchange(job, output.part(job, sorted.clone()).outputs(), input(chunk.clone()))?;
+        meter.advance(sorted.len() + chunk.len());
+        sorted = chunk;
+        // The next exchange gets its threads going meanwhile.
+        room.queue_sort(job, Load::Chunk, sorted.len())
+    });
+    sent.and(job.gpu.stream.drain())?;
+    room.fetch(job, output.part(job, sorted.clone()).outputs())?;
+    meter.advance(sorted.len());
+    Ok(())
 }
 
 /// The caller's slices while they are half written. After an error or a panic they get the runs.

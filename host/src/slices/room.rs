@@ -24,11 +24,14 @@ pub(super) struct Capacity {
     pub is_chunk: bool,
 }
 
+/// The keys and the values of a chunk, each in pieces that lie one after another on the device.
+pub(super) type Pieces<'a> = [Vec<&'a [u8]>; 2];
+
 /// What one trip sorts.
 #[derive(Clone, Copy)]
-pub(super) enum Load<'a> {
-    /// Whole spans of the job. For segments, their offsets, padded to the capacity.
-    Spans(&'a [u32]),
+pub(super) enum Load {
+    /// Whole spans of the job.
+    Spans,
     /// Part of a span. An argsort's indices come along as values.
     Chunk,
 }
@@ -70,7 +73,7 @@ impl Capacity {
             gpu: job.gpu,
             keys: loan(keys, count, job.ordering.key_bytes),
             ordering: job.ordering.clone(),
-            beside: if makes_indices(job, load) {
+            beside: if job.is_argsort && matches!(load, Load::Spans) {
                 Beside::Indices(values)
             } else {
                 Beside::Values(values)
@@ -83,8 +86,8 @@ impl Capacity {
     }
 
     /// The kinds of load that there may be.
-    fn loads(self) -> impl Iterator<Item = Load<'static>> {
-        [Load::Spans(&[])].into_iter().chain(self.is_chunk.then_some(Load::Chunk))
+    fn loads(self) -> impl Iterator<Item = Load> {
+        [Load::Spans].into_iter().chain(self.is_chunk.then_some(Load::Chunk))
     }
 
     /// The size of such a room.
@@ -94,10 +97,6 @@ impl Capacity {
         };
         Ok(self.starts(job)[4] + self.loads().try_fold(0, scratch)?)
     }
-}
-
-fn makes_indices(job: &Job, load: Load) -> bool {
-    job.is_argsort && matches!(load, Load::Spans(_))
 }
 
 /// One allocation for everything.
@@ -139,37 +138,58 @@ impl<'a> Room<'a> {
         self.capacity.starts(job).map(|start| self.memory().address() + start as u64)
     }
 
-    /// Sends pieces of keys and of values, at most the capacity, and waits for their sort.
-    pub fn sort(&self, job: &Job<'a>, load: Load, [keys, values]: [&[&[u8]]; 2]) -> Result<()> {
-        let (stream, [to_len, to_offsets, to_keys, to_values, _]) =
+    /// Sends whole spans, at most the capacity, and waits for their sort. The offsets of segments
+    /// are padded to the capacity.
+    pub fn sort_spans(
+        &self,
+        job: &Job<'a>,
+        offsets: &[u32],
+        [keys, values]: [&[u8]; 2],
+    ) -> Result<()> {
+        let (stream, [_, to_offsets, to_keys, to_values, _]) =
             (&self.gpu.stream, self.addresses(job));
-        let len = keys.iter().map(|piece| piece.len()).sum::<usize>() / job.ordering.key_bytes;
-        assert!(len <= self.capacity.keys);
+        let len = keys.len() / job.ordering.key_bytes;
+        assert!(len <= self.capacity.keys && offsets.len() == self.capacity.offsets);
         // SAFETY: each part of the room is large enough, and only this stream touches it.
         unsafe {
-            if self.capacity.may_be_short() {
-                stream.upload(&[&(len as u64).to_le_bytes()], to_len)?;
-            }
-            if let Load::Spans(offsets @ [_, ..]) = load {
-                stream.upload(
-                    &[bytemuck::cast_slice(&offsets[..self.capacity.offsets])],
-                    to_offsets,
-                )?;
+            if !offsets.is_empty() {
+                stream.upload(bytemuck::cast_slice(offsets), to_offsets)?;
             }
             stream.upload(keys, to_keys)?;
-            if job.value_bytes > 0 && !makes_indices(job, load) {
+            if job.value_bytes > 0 && !job.is_argsort {
                 stream.upload(values, to_values)?;
             }
         }
-        let queued = self.request(job, load).submit(|operation| operation.run());
-        queued.and(stream.drain())
+        self.queue_sort(job, Load::Spans, len).and(stream.drain())
+    }
+
+    /// Like [`fetch`](Self::fetch), while it sends the pieces of another chunk, at most the capacity.
+    pub fn exchange(&self, job: &Job, outputs: [&mut [u8]; 2], chunk: Pieces) -> Result<()> {
+        let [_, _, keys, values, _] = self.addresses(job);
+        let bytes: usize = chunk[0].iter().map(|piece| piece.len()).sum();
+        assert!(bytes <= self.capacity.keys * job.ordering.key_bytes);
+        for ((address, old), new) in [keys, values].into_iter().zip(outputs).zip(chunk) {
+            // SAFETY: as in `sort_spans`.
+            unsafe { self.gpu.stream.exchange(address, old, new)? };
+        }
+        Ok(())
+    }
+
+    /// Queues the sort of the `len` keys last sent. The stream must be drained before the drop.
+    pub fn queue_sort(&self, job: &Job<'a>, load: Load, len: usize) -> Result<()> {
+        let (stream, [to_len, ..]) = (&self.gpu.stream, self.addresses(job));
+        if self.capacity.may_be_short() {
+            // SAFETY: as in `sort_spans`.
+            unsafe { stream.upload(&(len as u64).to_le_bytes(), to_len)? };
+        }
+        self.request(job, load).submit(|operation| operation.run())
     }
 
     /// Copies the sorted keys and values to slices of at most their length.
     pub fn fetch(&self, job: &Job, outputs: [&mut [u8]; 2]) -> Result<()> {
         let [_, _, keys, values, _] = self.addresses(job);
         for (from, to) in [keys, values].into_iter().zip(outputs).filter(|(_, to)| !to.is_empty()) {
-            // SAFETY: as in `sort`.
+            // SAFETY: as in `sort_spans`.
             let mut attempt = || unsafe { self.gpu.stream.download(from, to) };
             (1..ATTEMPTS).fold(attempt(), |outcome, _| outcome.or_else(|_| attempt()))?;
         }

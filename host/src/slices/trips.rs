@@ -7,7 +7,7 @@ use gpusort_kernels::data::MAX_LEN;
 use super::Progress;
 use super::job::{Arrays, Job, Parts};
 use super::merge::Runs;
-use super::room::{Capacity, Load, Room};
+use super::room::{Capacity, Room};
 use crate::{Error, Result};
 
 /// Each chunk of a merge takes a piece of every run, and pieces should have this many keys on
@@ -114,8 +114,7 @@ pub(super) fn sort(mut job: Job, len: usize, mut arrays: Arrays) -> Result<()> {
             let offset =
                 |i: usize| (parts.offset(len, batch.end.min(batch.start + i)) - keys.start) as u32;
             offsets.splice(.., (0..room.capacity.offsets).map(offset));
-            let [part_keys, part_values] = part.columns();
-            room.sort(&job, Load::Spans(&offsets), [&[part_keys], &[part_values]])?;
+            room.sort_spans(&job, &offsets, part.columns())?;
             meter.advance(keys.len());
             room.fetch_over_input(&job, part.outputs())?;
             meter.advance(keys.len());
