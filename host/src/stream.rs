@@ -119,7 +119,9 @@ impl Stream {
     /// # Safety
     /// As for [`Backend::queue`].
     pub unsafe fn queue(&self, command: Command) -> Result<()> {
-        self.is_captured()?;
+        if self.access == Access::Shared {
+            self.is_captured()?;
+        }
         // SAFETY: the caller's promise.
         unsafe { self.backend().queue(self.handle, command) }
     }

@@ -23,6 +23,7 @@ use std::process::ExitCode;
 use std::sync::RwLock;
 
 use anyhow::Result;
+pub use check::same;
 use gpusort::internals::{self, Config, Tuning, tuning};
 use gpusort::{Driver, Gpu};
 use libtest_mimic::{Arguments, Trial};

@@ -61,12 +61,12 @@ impl Plan<'_> {
 
     /// Sorts what is `held` of the elements: themselves, or their indices.
     fn merge_passes<C: Comparator>(&mut self, rule: Rule<C>, held: Array, len: u32) {
-        let (method, tile) = self.merge_method(len, Merge::<C::Holder>::TILE);
-        let (home, count) = (held.start, len.div_ceil(tile));
-        let mut first = Pass::first(rule, home, len, tile);
-        if count == 1 {
-            return self.launch(Kernels::MERGE, 1, first);
+        let (home, most) = (held.start, Merge::<C::Holder>::TILE.min(self.tuning().max_merge_tile));
+        if len <= most.min(ONE_BLOCK) {
+            return self.launch(Kernels::MERGE, 1, Pass::first(rule, home, len, len));
         }
+        let (method, tile) = self.merge_method(len, most);
+        let (mut first, count) = (Pass::first(rule, home, len, tile), len.div_ceil(tile));
 
         let (logs, spare) =
             (ways_logs(count), self.take_array(len.into(), held.element_bytes).start);
@@ -91,10 +91,7 @@ impl Plan<'_> {
     /// The method for `len` elements, and a tile of at most `most`.
     fn merge_method(&self, len: u32, most: u32) -> (Method, u32) {
         let (tuning, share) = (self.tuning(), len / self.multiprocessors() as u32);
-        let most = most.min(tuning.max_merge_tile);
-        if len <= most.min(ONE_BLOCK) {
-            (Method::Place, len)
-        } else if share < tuning.most_placed {
+        if share < tuning.most_placed {
             // The shortest tile that these passes will do for.
             let passes = ways_logs(len.div_ceil(most.min(SHORT_TILE))).len().max(1);
             (Method::Place, len.div_ceil(MAX_WAYS.pow(passes as u32)).max(LEAST_TILE).min(most))

@@ -2,11 +2,12 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use bytemuck::Pod;
 use gpusort::{Buffer, Gpu};
 use gpusort_benches::bench::{median, repeats_for};
 use gpusort_demo::Distribution;
+use gpusort_demo::conformance::same;
 use rayon::prelude::*;
 
 /// Uniform keys, and what a sort and an argsort make of them.
@@ -109,8 +110,6 @@ impl<'a> Timer<'a> {
 
 /// Checks the start of `output`.
 pub fn check<T: Pod>(name: &str, output: &Buffer<T>, expected: &[T]) -> Result<()> {
-    let found = output.slice(..expected.len())?.to_vec()?;
-    let is_right = bytemuck::cast_slice::<T, u8>(&found) == bytemuck::cast_slice(expected);
-    ensure!(is_right, "wrong result for {name}");
-    Ok(())
+    same(&output.slice(..expected.len())?.to_vec()?, expected)
+        .with_context(|| format!("wrong result for {name}"))
 }
