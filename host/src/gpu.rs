@@ -26,8 +26,8 @@ pub struct Gpu {
     pub(crate) tuning: &'static Tuning,
     /// The most shared memory that a kernel may use.
     pub(crate) shared_bytes: u32,
-    /// Chooses which keys the adaptive sort samples. It changes times, and never results.
-    pub(crate) sample_seed: u32,
+    /// Gives each adaptive sort the seed of its samples, which changes times and never results.
+    pub(crate) sample_seed: fn() -> u32,
 }
 
 impl Gpu {
@@ -70,7 +70,7 @@ impl Gpu {
             recording: None,
             tuning: &SHIPPED,
             shared_bytes: context.backend.device().shared_bytes,
-            sample_seed: RandomState::new().hash_one(()) as u32,
+            sample_seed: || RandomState::new().hash_one(()) as u32,
         })
     }
 

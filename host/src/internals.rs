@@ -28,7 +28,7 @@ pub fn tune(gpu: &Gpu, tuning: &'static Tuning) -> Gpu {
 
 /// The same stream, with [`Sample::seed`] zero and not secret, so that input can be built against it.
 pub fn reveal_sample(gpu: &Gpu) -> Gpu {
-    Gpu { sample_seed: 0, ..gpu.clone() }
+    Gpu { sample_seed: || 0, ..gpu.clone() }
 }
 
 /// How many allocations there are on the device of `gpu`, besides its staging memory.

@@ -97,7 +97,7 @@ impl Plan<'_> {
             limits,
             split_tile,
             stray_len,
-            seed: self.gpu.sample_seed,
+            seed: (self.gpu.sample_seed)(),
             one_launch,
             checks_order: is_whole && sort.data.from == sort.data.to,
             bare: sort.widths.value == 0,
@@ -129,7 +129,7 @@ impl Plan<'_> {
         Limits {
             capacity,
             even_bucket: capacity * 29 / 32,
-            sloped_bucket: capacity * if is_short { 11 } else { 14 } / 16,
+            sloped_bucket: capacity * if is_short { 10 } else { 14 } / 16,
             uneven_bucket,
             samples: if is_short { AMPLE_SAMPLES } else { AMPLE_SAMPLES / 2 },
             max_ways,

@@ -30,7 +30,7 @@ impl<const COLUMNS: u32> LookBack<COLUMNS> {
     /// Takes the next tile. Blocks start in no defined order, and this way a block only ever waits
     /// for ones that are already running. Includes a barrier.
     pub fn claim<S: Shape>(self, block: Block<S>, mailbox: Shared<u32>) -> u32 {
-        block.reserve(mailbox, self.tickets.skip(self.pass), 1)
+        block.reserve(mailbox, self.tickets, [(self.pass, 1)])[0]
     }
 
     /// Publishes a tile's own count. One thread calls this for each column.

@@ -93,7 +93,7 @@ pub fn list_fill<K: Word, S: Shape>(
 ) {
     let (work, column, piece_len) = (&params.work, Column::default(), params.stray_len);
     let cutting = Cutting { column, extent, piece_len, segment: NO_SEGMENT, group: 1 };
-    let first = block.reserve(mailbox, work.length(round, List::Strays), cutting.count());
+    let [first] = block.reserve(mailbox, work.lengths(round), [(List::Strays, cutting.count())]);
     for number in block.cover(cutting.count()) {
         work.strays.list.store(first + number, cutting.piece(number));
         work.strays.rows_after.store(first + number, 0);

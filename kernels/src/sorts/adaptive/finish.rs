@@ -77,9 +77,9 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
         extent: Span,
     ) {
         let (work, Span { start, len }) = (&params.work, extent);
-        let segment = block.reserve(self.mailbox, work.length(round, List::Leftovers), 1);
-        let strays = len.div_ceil(params.stray_len);
-        let first = block.reserve(self.mailbox.skip(1), work.length(round, List::Strays), strays);
+        let (lengths, strays) = (work.lengths(round), len.div_ceil(params.stray_len));
+        let [segment] = block.reserve(self.mailbox, lengths, [(List::Leftovers, 1)]);
+        let [first] = block.reserve(self.mailbox.skip(1), lengths, [(List::Strays, strays)]);
         if block.thread() == 0 {
             work.leftovers.store(segment, Leftover { start, len, first_stray: first });
         }

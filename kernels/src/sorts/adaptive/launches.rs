@@ -65,7 +65,7 @@ impl<K: Word, S: Shape> Survey<K, S> {
 
     fn list_tiles(&self, block: Block<S>, params: &Params, number: u32, span: Span) {
         let count = span.len.div_ceil(params.split_tile);
-        let [first] = self.0.reserve(block, params, 0, [(List::Tiles, count)]);
+        let [first] = block.reserve(self.0.mailbox, params.work.lengths(0), [(List::Tiles, count)]);
         for tile in block.cover(count) {
             params.work.tiles.store(first + tile, [number, tile * params.split_tile]);
         }

@@ -4,10 +4,11 @@ use super::workspace::{Level, Segment};
 use crate::collective::{MAX_WAYS, Tile};
 use crate::data::Word;
 use crate::kernel::Shape;
-use crate::simt::{Arena, Shared, strided};
+use crate::simt::{Arena, Shared, opaque, strided};
 
-/// Finds buckets. Its memory holds the cuts as a binary tree: node `n` has children `2n` and
-/// `2n + 1`. Unlike those of a sorted array, the nodes of one depth lie in different banks.
+/// Finds buckets. Its memory holds the cuts as a binary tree, row by row. A key's *path* has a bit
+/// for each turn that it took, the first lowest, and is its place in the next row. So a step is a
+/// load, a comparison and an addition, and the nodes of a short row lie in different banks.
 #[derive(Clone, Copy)]
 pub struct Map<K> {
     tree: Shared<K>,
@@ -32,10 +33,10 @@ impl<K: Word> Map<K> {
             return S::items(|i| segment.linear.way(ordinals[i].max(min).min(max) - min));
         }
 
-        let depth = (segment.ways - 1).significant_bits();
+        let depth = (segment.ways - 1).significant_bits().max(1);
         let cuts = level.cuts.cast::<K>().skip(segment.first_bucket);
         for node in strided(1 + tile.block.thread(), 1 << depth, S::THREADS) {
-            let in_order = ((2 * node + 1) << (depth - node.significant_bits())) - (1 << depth) - 1;
+            let in_order = reversed(node, depth) - 1;
             self.tree.store(
                 node,
                 if in_order < segment.ways - 1 { cuts.load(in_order) } else { K::MAX },
@@ -43,14 +44,25 @@ impl<K: Word> Map<K> {
         }
         tile.block.sync();
 
-        let mut nodes = S::items(|_| 1);
-        for _ in strided(0, depth, 1) {
+        // Paths count bytes, which spares each load a multiplication.
+        let (root, size) = (self.tree.load(1), size_of::<K>() as u32);
+        let mut paths = S::items(|i| if ordinals[i] > root { size } else { 0 });
+        for row in strided(1, depth, 1) {
+            let nodes = self.tree.skip(1 << row).cast::<u8>();
             for i in 0..S::ITEMS {
-                nodes[i] = 2 * nodes[i] + u32::from(ordinals[i] > self.tree.load(nodes[i]));
+                if ordinals[i] > nodes.skip(paths[i]).cast().load(0) {
+                    // In plain sight, this becomes a selection and an addition.
+                    paths[i] = opaque(paths[i] + (size << row));
+                }
             }
         }
-        S::items(|i| nodes[i] - (1 << depth))
+        S::items(|i| reversed(paths[i], depth + size.ilog2()))
     }
+}
+
+/// The low `bits` of `word`, in the opposite order.
+fn reversed(word: u32, bits: u32) -> u32 {
+    word.reverse_bits() >> (32 - bits)
 }
 
 /// Whether `bucket` takes no ordinal but its own cut, given each `cut`.

@@ -109,7 +109,10 @@ impl<K: Word, S: Shape> Plan<K, S> {
             limits.samples = AMPLE_SAMPLES;
         }
         let ways = Ways { is_likely_even: top.searches == 0, ..limits.to_finish(span.len, 1) };
-        let sample = Surveyor::<K, S>::sample(params, span.len, ways.uneven * limits.samples);
+        // The launch lasts as long as its slowest block, so a short bucket need not sample less.
+        let usual = limits.to_finish(top.span.len / top.ways, 1).uneven;
+        let sample =
+            Surveyor::<K, S>::sample(params, span.len, ways.uneven.max(usual) * limits.samples);
         let place = |number| self.offsets.load(number * STRIPES / cutting.count()) + number;
         let keys_in = |group| work.top_sums.load(top.sums + group * top.ways + way);
         // Until a sample is fetched, its place holds the group of rows that it is in.

@@ -8,26 +8,6 @@ use crate::kernel::Shape;
 use crate::simt::{Block, Global};
 
 impl<K: Word, S: Shape> Surveyor<K, S> {
-    /// Appends so many entries to each list, and returns where they start. Includes a barrier.
-    pub fn reserve<const N: usize>(
-        self,
-        block: Block<S>,
-        params: &Params,
-        round: u32,
-        rooms: [(List, u32); N],
-    ) -> [u32; N] {
-        // Each has a thread, so that their latencies overlap.
-        let mine = |field: fn((List, u32)) -> u32| -> u32 {
-            (0..N).map(|i| u32::from(block.thread() == i as u32) * field(rooms[i])).sum()
-        };
-        let length = params.work.lengths(round).skip(mine(|(list, _)| list as u32));
-        for i in block.cover(N as u32) {
-            self.mailbox.store(i, length.fetch_add(mine(|(_, room)| room)));
-        }
-        block.sync();
-        core::array::from_fn(|i| self.mailbox.load(i as u32))
-    }
-
     /// Stores a segment whose buckets will be split again, as that of span `number`.
     pub fn publish_top(self, block: Block<S>, params: &Params, number: u32, mut segment: Segment) {
         let (work, rows, ways) =
@@ -39,7 +19,7 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
             (List::Pieces, rows + ways),
         ];
         [segment.first_bucket, segment.table, segment.sums, segment.first_piece] =
-            self.reserve(block, params, 0, rooms);
+            block.reserve(self.mailbox, work.lengths(0), rooms);
         segment.is_top = 1;
         self.store(block, work.top, work.first_segments.skip(number), segment);
         block.cover(ways).for_each(|way| work.top_owners.store(segment.first_bucket + way, number));
@@ -57,7 +37,8 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
     ) {
         let (work, entries) = (&params.work, segment.span.len.div_ceil(tile) * (segment.ways + 1));
         let rooms = [(List::Buckets, segment.ways), (List::Table, entries)];
-        [segment.first_bucket, segment.table] = self.reserve(block, params, round, rooms);
+        [segment.first_bucket, segment.table] =
+            block.reserve(self.mailbox, work.lengths(round), rooms);
         self.store(block, work.last, place, segment);
         for bucket in block.cover(segment.ways) {
             let mut column = Column::of(&segment, bucket, tile);

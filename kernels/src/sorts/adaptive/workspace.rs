@@ -174,6 +174,12 @@ pub(super) enum List {
     Strays,
 }
 
+impl From<List> for u32 {
+    fn from(list: List) -> Self {
+        list as u32
+    }
+}
+
 const LISTS: u32 = List::Strays as u32 + 1;
 
 /// Every other round divides the range of each segment in at least this many ways.
