@@ -1,5 +1,7 @@
 //! Which keys of a segment are sampled.
 
+use core::ops::Range;
+
 use crate::simt::{ratio, strided};
 
 /// With fewer, the tests for evenness would pass too much.
@@ -36,13 +38,17 @@ impl Sample {
         ((fraction * u64::from(self.len)) >> (16 + self.size.ilog2())) as u32
     }
 
-    /// The samples whose positions are in `range`.
-    pub(super) fn within(self, range: core::ops::Range<u32>) -> impl Iterator<Item = u32> {
+    /// The samples whose positions are in `range`. In input that is nearly in order one thread gets
+    /// nearly all, so this must not look at each.
+    pub(super) fn within(self, range: Range<u32>) -> Range<u32> {
+        self.count_before(range.start)..self.count_before(range.end)
+    }
+
+    fn count_before(self, position: u32) -> u32 {
         // Rounding may overshoot by one share.
-        let share = (range.start as f32 * ratio(self.size, self.len)) as u32;
-        strided(share.saturating_sub(1), self.size, 1)
-            .take_while(move |&i| self.position(i) < range.end)
-            .filter(move |&i| self.position(i) >= range.start)
+        let share = (position as f32 * ratio(self.size, self.len)) as u32;
+        let mut samples = strided(share.saturating_sub(1), self.size, 1);
+        samples.find(|&i| self.position(i) >= position).unwrap_or(self.size)
     }
 }
 
@@ -56,7 +62,10 @@ mod tests {
             let size = size(len, 7000, 8192);
             let sample = Sample { size, len, seed: !len };
             let edges: Vec<u32> = (0..=997).map(|i| (u64::from(len) * i / 997) as u32).collect();
-            let found = edges.windows(2).flat_map(|edge| sample.within(edge[0]..edge[1]));
+            let found = edges.windows(2).flat_map(|edge| {
+                let range = edge[0]..edge[1];
+                sample.within(range.clone()).filter(move |&i| range.contains(&sample.position(i)))
+            });
             assert!(found.eq(0..size), "{len}");
         }
     }
