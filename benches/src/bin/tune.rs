@@ -52,8 +52,11 @@ fn main() -> Result<()> {
         for family in
             CANDIDATES.adaptive.iter().filter(|family| family.widths() == Widths { key, value })
         {
-            let tuning =
-                Box::leak(Box::new(Tuning { adaptive: std::slice::from_ref(family), ..SHIPPED }));
+            let tuning = Box::leak(Box::new(Tuning {
+                adaptive: std::slice::from_ref(family),
+                short_adaptive: &[],
+                ..SHIPPED
+            }));
             let ms = match bench.time_ours(&cell, &tune(&gpu, tuning), Algorithm::Adaptive) {
                 Err(error)
                     if matches!(error.downcast_ref(), Some(Error::UnsupportedDevice { .. })) =>

@@ -106,8 +106,9 @@ fn blocks<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
 
 /// Two splits and further rounds, and then all in one launch.
 fn adaptive<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
-    let only = |adaptive| Tuning { adaptive, ..NO_SHORTCUTS };
-    each_family::<K, _>(gpu, SHIPPED.adaptive, only, |family| {
+    let only = |adaptive| Tuning { adaptive, short_adaptive: &[], ..NO_SHORTCUTS };
+    let families = SHIPPED.adaptive.iter().chain(SHIPPED.short_adaptive);
+    each_family::<K, _>(gpu, families, only, |family| {
         let (bucket, round) = (family.finish.tile, family.rounds.tile);
         let long = trials(5 * bucket.max(round), &[Zipf, Distribution::FoolsSample]);
         [long, trials(2 * round + 1, &[Uniform, Reversed])].concat()

@@ -99,8 +99,11 @@ const EMULATOR: Setup = Setup {
     draws: 24,
 };
 
+/// The shapes of the longest sorts, at any length.
+const LONG_SHAPES: Tuning = Tuning { short_adaptive: &[], ..tuning::SHIPPED };
+
 /// The shipped kernels, with thresholds so low that short inputs reach them all.
-static LOW_THRESHOLDS: Tuning = Tuning { max_ways: 8, keys_per_counter: 1, ..tuning::SHIPPED };
+static LOW_THRESHOLDS: Tuning = Tuning { max_ways: 8, keys_per_counter: 1, ..LONG_SHAPES };
 
 const SHORT: Setup = Setup { tuning: &LOW_THRESHOLDS, max_len: 30_000, draws: 3, ..EMULATOR };
 
@@ -119,7 +122,13 @@ const SETUPS: [Setup; 7] = [
     Setup { name: "emulator_64k", shared_bytes: 64 << 10, ..SHORT },
     CUST,
     Setup { name: "cudarc", driver: Some(Driver::Cudarc), ..CUST },
-    Setup { name: "gpu_99k", driver: Some(Driver::Cudarc), shared_bytes: 99 << 10, ..CUST },
+    Setup {
+        name: "gpu_99k",
+        driver: Some(Driver::Cudarc),
+        shared_bytes: 99 << 10,
+        tuning: &LONG_SHAPES,
+        ..CUST
+    },
     Setup { name: "gpu_64k", driver: Some(Driver::Cudarc), shared_bytes: 64 << 10, ..CUST },
 ];
 

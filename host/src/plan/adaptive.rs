@@ -19,8 +19,12 @@ const SMALL_BUCKET: u32 = 2048;
 /// Blocks for each multiprocessor that share the buckets: enough to even out their loads.
 const FINISHERS: u32 = 48;
 
+/// The threads of a survey that a multiprocessor runs at once. Each further wave of blocks would
+/// wait for memory again, only to find that the input is out of order.
+const SURVEY_THREADS: u32 = 1024;
+
 /// Up to this many keys, another round takes longer than the larger samples and emptier buckets that
-/// make one unlikely.
+/// make one unlikely. Such sorts may also have shapes of their own.
 const SHORT: u32 = 1 << 25;
 
 /// The most that round 0 can make of its spans, before their last split.
@@ -68,8 +72,12 @@ impl Worst {
 impl Plan<'_> {
     /// Sorts `spans`, of any lengths.
     pub(super) fn adaptive(&mut self, sort: Sort, spans: Spans) -> Result<()> {
-        let kernels = self.family(self.tuning().adaptive, sort.widths)?;
         let (len, busy) = (sort.data.len.bound as u32, 2 * self.multiprocessors() as u32);
+        let short = self.families(self.tuning().short_adaptive, sort.widths).next();
+        let kernels = match short.filter(|_| len <= SHORT) {
+            Some(kernels) => kernels,
+            None => self.family(self.tuning().adaptive, sort.widths)?,
+        };
         let is_whole = !spans.are_listed() && spans.rows.count == 1 && spans.rows.width == len;
         let (split_tile, stray_len) = (kernels.split_top.tile, kernels.rounds.tile);
 
@@ -109,7 +117,9 @@ impl Plan<'_> {
         }
 
         let finishers = FINISHERS * self.multiprocessors() as u32;
-        let surveyors = if params.checks_order { 2 * busy } else { worst.spans.min(finishers) };
+        let at_once = self.multiprocessors() as u32 * (SURVEY_THREADS / kernels.survey.threads);
+        let surveyors =
+            if params.checks_order { at_once.max(2) } else { worst.spans.min(finishers) };
         self.launch(&kernels.survey, surveyors.into(), params);
         self.launch(&kernels.split_top, worst.tiles.into(), params);
         if worst.top_spans > 0 {

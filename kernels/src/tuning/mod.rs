@@ -38,6 +38,8 @@ pub struct Tuning {
     pub many_blocks: &'static [OneBlock],
     /// The adaptive sort.
     pub adaptive: &'static [Adaptive],
+    /// Families that take its place for up to 2^25 keys, if they fit.
+    pub short_adaptive: &'static [Adaptive],
     /// The most buckets that one adaptive split makes.
     pub max_ways: u32,
     /// With fewer keys than this for each possible value, the counting sort is mostly its table.
@@ -65,6 +67,7 @@ impl Tuning {
             .chain(all(self.one_warp))
             .chain(all(self.one_block))
             .chain(all(self.many_blocks));
-        single::kernels().into_iter().chain(radix).chain(short).chain(all(self.adaptive)).collect()
+        let adaptive = all(self.adaptive).chain(all(self.short_adaptive));
+        single::kernels().into_iter().chain(radix).chain(short).chain(adaptive).collect()
     }
 }

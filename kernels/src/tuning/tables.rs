@@ -132,6 +132,12 @@ pub static SHIPPED: Tuning = Tuning {
         u64, u64: WideSample, Dims<8, 10, 80>, Dims<8, 9, 80>, Dims<12, 5, 80>;
         u128, u64: Dims<16, 5, 64>, Dims<4, 13, 128>, Dims<8, 7, 80>, Dims<12, 3, 80>;
     },
+    // Few ways make long runs even of small tiles, and need few samples.
+    short_adaptive: table! { Adaptive:
+        u64, Bare: WideSample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
+        u32, u32: Sample, Dims<8, 19, 80>, Dims<16, 15, 64>, Dims<12, 11, 80>;
+        u64, u32: WideSample, Dims<8, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
+    },
     max_ways: MAX_WAYS,
     keys_per_counter: 16,
     least_saving: 1 << 20,

@@ -16,6 +16,7 @@ pub static TINY: Tuning = Tuning {
     one_warp: every!(OneWarp: u32, u64, u128; (Bare, u32, u64); (Dims<2, 2, 0>)),
     many_blocks: every!(OneBlock: u32, u64, u128; (Bare, u32, u64); (Tiny)),
     adaptive: every!(Adaptive: u32, u64, u128; (Bare, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny, Dims<1, 5, 0>)),
+    short_adaptive: &[],
     max_ways: 12,
     keys_per_counter: 1,
     least_saving: 500,

@@ -7,7 +7,7 @@ use super::{BlockSort, exchange};
 use crate::collective::{Bounds, Tile};
 use crate::data::{Payload, Word};
 use crate::kernel::Shape;
-use crate::simt::{opaque, strided};
+use crate::simt::{Block, opaque, warp};
 use crate::sorts::linear::Linear;
 
 impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
@@ -96,23 +96,35 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
             (sum, fullest) = (sum + count, fullest.max(count));
         });
         let mut start = self.stage.reducer.scan(block, sum).before;
-
-        let crowded = fullest > exchange::MAX_BIN && !bins_are_exact;
-        if crowded && lists && !V::STABLE {
-            let mut end = start;
-            for count in strided(first, first + opaque(S::ITEMS), 1).map(|bin| counters.load(bin)) {
-                end += count;
-                if count > exchange::MAX_BIN {
-                    self.crowds.push(end - count..end);
-                }
-            }
-        }
         tile.rows(|i| {
             let count = counters.load(first + i);
             counters.store(first + i, start);
             start += count;
         });
+        let crowded = fullest > exchange::MAX_BIN && !bins_are_exact;
+        if lists && !V::STABLE {
+            self.list_crowds(block, crowded, start);
+        }
         block.any(crowded)
+    }
+
+    /// Lists the crowded bins of each thread that has any, with a lane for each of its bins. They
+    /// hold their starts, and the last stops at its `end`.
+    fn list_crowds(self, block: Block<S>, crowded: bool, end: u32) {
+        const { assert!(S::ITEMS <= 32) };
+        let (mut owners, lane) = (warp::ballot(crowded), warp::lane());
+        while owners != 0 {
+            warp::sync();
+            let owner = owners.ilog2();
+            owners ^= 1 << owner;
+            let starts = self.stage.words.skip((32 * block.warp() + owner) * S::ITEMS);
+            let end = warp::shuffle(end, owner);
+            let [start, end] =
+                [lane, lane + 1].map(|bin| if bin < S::ITEMS { starts.load(bin) } else { end });
+            if end - start > exchange::MAX_BIN {
+                self.crowds.push(start..end);
+            }
+        }
     }
 
     /// Stretches each bin over as many bins as it holds words, and returns where `spot` lands.

@@ -19,22 +19,26 @@ pub fn settle<S: Shape, R: Ord>(
     let first = opaque(tile.block.thread() * S::ITEMS);
 
     // Bit `i` is set if slot `first + i` ties with the next.
-    let mut ties = 0u32;
+    let are_tied = |left: u32, right: u32| left ^ right < 1 << position_bits;
+    let (mut ties, mut continues) = (0u32, false);
     if first < tile.len {
         let mut left = words.load(first);
-        for i in 1..=S::ITEMS {
-            let right =
-                words.load(if i < S::ITEMS { first + i } else { (first + i).min(S::TILE - 1) });
-            ties |= u32::from(left ^ right < 1 << position_bits) << (i - 1);
+        continues = first > 0 && are_tied(words.load(first.max(1) - 1), left);
+        for i in S::steps(S::ITEMS) {
+            let next = first + i + 1;
+            let right = words.load(if i + 1 < S::ITEMS { next } else { next.min(S::TILE - 1) });
+            ties |= u32::from(are_tied(left, right)) << i;
             left = right;
         }
         ties &= !u32::MAX.unbounded_shl(tile.len - 1 - first);
     }
-    tile.block.sync();
+    let are_pairs = !tile.block.any(ties & (ties << 1 | u32::from(continues)) != 0);
 
-    // Steps take the even and the odd slots in turn, so no two exchanges of a step share one.
+    // No two exchanges of a step may share a slot. Unless ties come only in pairs, as they mostly
+    // do, steps take the even and the odd slots in turn.
     for step in strided(0, opaque(STEPS), 1) {
-        let (mut left_to_do, mut swapped) = (ties & 0x5555_5555 << ((first + step) % 2), false);
+        let turn = if are_pairs { u32::MAX } else { 0x5555_5555 << ((first + step) % 2) };
+        let (mut left_to_do, mut swapped) = (ties & turn, false);
         while left_to_do != 0 {
             let slot = first + left_to_do.ilog2();
             left_to_do ^= 1 << (slot - first);
@@ -46,7 +50,7 @@ pub fn settle<S: Shape, R: Ord>(
             }
         }
         // Once a step swaps nothing, the step before it has left nothing to swap either.
-        if !tile.block.any(swapped) && step > 0 {
+        if !tile.block.any(swapped) && step > 0 || are_pairs {
             return true;
         }
         // Disorder in a long run of ties would outlast the steps.
