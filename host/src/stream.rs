@@ -107,21 +107,27 @@ impl Stream {
 
     /// Whether other code is capturing the stream. That is an error unless it is [`Access::Raw`].
     pub fn is_captured(&self) -> Result<bool> {
+        self.refuse_shared_capture()?;
+        Ok(self.access == Access::Raw && self.backend().is_capturing(self.handle)?)
+    }
+
+    fn refuse_shared_capture(&self) -> Result<()> {
         let is_captured =
-            self.access != Access::Ours && self.backend().is_capturing(self.handle)?;
-        if is_captured && self.access == Access::Shared {
-            Err(FOREIGN_CAPTURE)
-        } else {
-            Ok(is_captured)
-        }
+            self.access == Access::Shared && self.backend().is_capturing(self.handle)?;
+        if is_captured { Err(FOREIGN_CAPTURE) } else { Ok(()) }
+    }
+
+    /// Makes all later work on stream `then` wait for the work that is now on this one.
+    pub fn precede(&self, then: Handle) -> Result<()> {
+        // Waiting for a stream that is being captured would draw the other into the graph.
+        self.refuse_shared_capture()?;
+        order(&self.context, self.handle, then)
     }
 
     /// # Safety
     /// As for [`Backend::queue`].
     pub unsafe fn queue(&self, command: Command) -> Result<()> {
-        if self.access == Access::Shared {
-            self.is_captured()?;
-        }
+        self.refuse_shared_capture()?;
         // SAFETY: the caller's promise.
         unsafe { self.backend().queue(self.handle, command) }
     }

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use super::{Allocation, Data, DataMut, Loan, Memory, Pinned, View, ViewMut};
 use crate::driver::{Command, Space};
-use crate::{Error, Gpu, Result, stream};
+use crate::{Error, Gpu, Result};
 
 /// An array in device memory.
 ///
@@ -91,9 +91,7 @@ impl<T: Pod> Buffer<T> {
         let in_graph =
             Error::Capture { reason: "a buffer cannot change streams while a graph uses it" };
         let allocation = Arc::get_mut(&mut self.allocation).ok_or(in_graph)?;
-        // Waiting for a stream that is being captured would draw the new one into the graph.
-        allocation.stream.is_captured()?;
-        stream::order(&gpu.stream.context, allocation.stream.handle, gpu.stream.handle)?;
+        allocation.stream.precede(gpu.stream.handle)?;
         allocation.stream = gpu.stream.clone();
         Ok(())
     }

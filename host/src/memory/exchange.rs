@@ -10,7 +10,7 @@ use super::transfer::{Chunk, aligned_chunks};
 use crate::Result;
 use crate::context::Owned;
 use crate::driver::Command;
-use crate::stream::{Stream, order};
+use crate::stream::Stream;
 
 impl Stream {
     /// Fills `old` from the device memory at `address`, and copies the pieces of `new` there, one
@@ -35,9 +35,7 @@ impl Stream {
 
         // The copies on one stream take turns, so those back have their own.
         let back = Owned::stream(&self.context)?;
-        // Waiting for a captured stream would draw it into the graph.
-        self.is_captured()?;
-        order(&self.context, self.handle, back.handle)?;
+        self.precede(back.handle)?;
         let swap = |lane: &Lane, ((old, new), address): Chunk<(&mut [u8], Vec<&[u8]>)>| {
             let [(up, sent), (down, received)] = [0, 1].map(|i| (lane.slot(i), lane.events[i]));
             // SAFETY: each side of the chunk fits a slot, and each copy follows a wait for the last

@@ -23,29 +23,24 @@ impl Stream {
     /// The device memory is valid, and only this stream touches it.
     pub unsafe fn upload(&self, from: &[u8], to: u64) -> Result<()> {
         let Some(chunk_bytes) = self.staged_chunk_bytes(from) else {
-            // SAFETY: the slice stays borrowed until the stream is idle.
-            let queued = placed([from].into_iter(), to).try_for_each(|(from, to)| unsafe {
-                self.queue(Command::Upload { to, from: from.as_ptr(), bytes: from.len() })
-            });
-            return queued.and(self.drain());
+            let command = Command::Upload { to, from: from.as_ptr(), bytes: from.len() };
+            // SAFETY: the caller's promise, and the slice is borrowed.
+            return unsafe { self.copy_directly(from.len(), command) };
         };
-        self.in_lanes(
-            from.len() / chunk_bytes,
-            placed(from.chunks(chunk_bytes), to),
-            |lane, next| {
-                for (turn, (chunk, to)) in std::iter::from_fn(next).enumerate() {
-                    let (from, event) = (lane.slot(turn % 2), lane.events[turn % 2]);
-                    self.backend().wait_for_event(event)?;
-                    // SAFETY: the chunk fits the slot, whose last copy has run.
-                    unsafe {
-                        from.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
-                        self.queue(Command::Upload { to, from, bytes: chunk.len() })?;
-                        self.queue(Command::Record(event))?;
-                    }
+        let count = from.len() / chunk_bytes;
+        self.in_lanes(count, placed(from.chunks(chunk_bytes), to), |lane, next| {
+            for (turn, (chunk, to)) in std::iter::from_fn(next).enumerate() {
+                let (from, event) = (lane.slot(turn % 2), lane.events[turn % 2]);
+                self.backend().wait_for_event(event)?;
+                // SAFETY: the chunk fits the slot, whose last copy has run.
+                unsafe {
+                    from.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
+                    self.queue(Command::Upload { to, from, bytes: chunk.len() })?;
+                    self.queue(Command::Record(event))?;
                 }
-                Ok(())
-            },
-        )
+            }
+            Ok(())
+        })
     }
 
     /// Fills `to` from `from`. Waits for the stream, even if it fails.
@@ -54,11 +49,9 @@ impl Stream {
     /// As for [`upload`](Self::upload).
     pub unsafe fn download(&self, from: u64, to: &mut [u8]) -> Result<()> {
         let Some(chunk_bytes) = self.staged_chunk_bytes(to) else {
-            // SAFETY: the slice stays borrowed until the stream is idle.
-            let queued = placed([to].into_iter(), from).try_for_each(|(to, from)| unsafe {
-                self.queue(Command::Download { to: to.as_mut_ptr(), from, bytes: to.len() })
-            });
-            return queued.and(self.drain());
+            let command = Command::Download { to: to.as_mut_ptr(), from, bytes: to.len() };
+            // SAFETY: the caller's promise, and the slice is borrowed.
+            return unsafe { self.copy_directly(to.len(), command) };
         };
         let count = to.len() / chunk_bytes;
         self.in_lanes(count, placed(aligned_chunks(to, chunk_bytes), from), |lane, next| {
@@ -86,6 +79,16 @@ impl Stream {
             }
             Ok(())
         })
+    }
+
+    /// Leaves a copy of `bytes` to the driver. Waits for the stream, even if it fails.
+    ///
+    /// # Safety
+    /// Both sides of the copy are valid, and free of races, until this returns.
+    unsafe fn copy_directly(&self, bytes: usize, copy: Command) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let queued = if bytes > 0 { unsafe { self.queue(copy) } } else { Ok(()) };
+        queued.and(self.drain())
     }
 
     /// How to cut up a transfer of `memory`, unless it is better left to the driver.
@@ -139,12 +142,12 @@ pub(super) fn aligned_chunks(memory: &mut [u8], bytes: usize) -> impl Iterator<I
     head.chunks_mut(bytes).chain(rest.chunks_mut(bytes))
 }
 
-/// Gives each piece that is not empty its device address, from `start` on.
+/// Gives each piece its device address, from `start` on.
 fn placed<B: AsRef<[u8]>>(
     pieces: impl Iterator<Item = B>,
     start: u64,
 ) -> impl Iterator<Item = Chunk<B>> {
-    pieces.filter(|piece| !piece.as_ref().is_empty()).scan(start, |next, piece| {
+    pieces.scan(start, |next, piece| {
         let address = std::mem::replace(next, *next + piece.as_ref().len() as u64);
         Some((piece, address))
     })

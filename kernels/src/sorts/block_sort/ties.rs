@@ -23,7 +23,7 @@ pub fn settle<S: Shape, R: Ord>(
     let (mut ties, mut continues) = (0u32, false);
     if first < tile.len {
         let mut left = words.load(first);
-        continues = first > 0 && are_tied(words.load(first.max(1) - 1), left);
+        continues = first > 0 && are_tied(words.load(first - 1), left);
         for i in S::steps(S::ITEMS) {
             let next = first + i + 1;
             let right = words.load(if i + 1 < S::ITEMS { next } else { next.min(S::TILE - 1) });
