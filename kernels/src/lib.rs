@@ -34,7 +34,8 @@ pub mod sorts;
 pub mod tuning;
 pub mod user;
 
-pub use user::{Comparator, Function};
+pub use sorts::merge_sort::Comparator;
+pub use user::Function;
 
 /// Identifies the source that this crate was built from.
 pub const SOURCE_HASH: &str = env!("SOURCE_HASH");

@@ -28,7 +28,7 @@ pub fn cases() -> Vec<Case> {
 
 /// Lets short inputs through to the kernels for long ones.
 const NO_SHORTCUTS: Tuning =
-    Tuning { quick_warp: &[], one_block: &[], max_ways: 8, keys_per_counter: 1, ..SHIPPED };
+    Tuning { quick_warp: &[], one_block: &[], max_buckets: 8, keys_per_counter: 1, ..SHIPPED };
 
 fn check_loaded<'a>(gpu: &Gpu, mut kernels: impl Iterator<Item = &'a Info>) -> Result<()> {
     kernels.try_for_each(|kernel| {

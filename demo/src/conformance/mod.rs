@@ -103,7 +103,7 @@ const EMULATOR: Setup = Setup {
 const LONG_SHAPES: Tuning = Tuning { short_adaptive: &[], ..tuning::SHIPPED };
 
 /// The shipped kernels, with thresholds so low that short inputs reach them all.
-static LOW_THRESHOLDS: Tuning = Tuning { max_ways: 8, keys_per_counter: 1, ..LONG_SHAPES };
+static LOW_THRESHOLDS: Tuning = Tuning { max_buckets: 8, keys_per_counter: 1, ..LONG_SHAPES };
 
 const SHORT: Setup = Setup { tuning: &LOW_THRESHOLDS, max_len: 30_000, draws: 3, ..EMULATOR };
 

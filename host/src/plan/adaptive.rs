@@ -83,11 +83,11 @@ impl Plan<'_> {
 
         let later = self.limits(stray_len, len);
         // Half-full buckets seldom overflow, however few samples one block can sort.
-        let one_launch = is_whole && len <= later.max_ways * (stray_len / 2);
+        let one_launch = is_whole && len <= later.max_buckets * (stray_len / 2);
         let mut limits = self.limits(kernels.finish.tile, len);
         if one_launch {
-            let least_ways = len.div_ceil(SMALL_BUCKET).min(busy);
-            limits = Limits { uneven_bucket: stray_len / 2, least_ways, ..later };
+            let min_buckets = len.div_ceil(SMALL_BUCKET).min(busy);
+            limits = Limits { uneven_bucket: stray_len / 2, min_buckets, ..later };
         } else if !spans.are_listed() && spans.rows.width > limits.one_split {
             // The launches are the same if a length on the device cuts a row short.
             limits.one_split = 0;
@@ -100,18 +100,18 @@ impl Plan<'_> {
             data: sort.data,
             spans,
             work: self.workspace(sort, spans, kernels, limits, worst),
-            home: self.home(sort),
-            spare: self.spare(sort),
+            primary: self.primary(sort),
+            alternate: self.alternate(sort),
             limits,
             split_tile,
             stray_len,
             seed: (self.gpu.sample_seed)(),
             one_launch,
             checks_order: is_whole && sort.data.from == sort.data.to,
-            bare: sort.widths.value == 0,
+            keys_only: sort.widths.value == 0,
         };
         if one_launch {
-            let buckets = limits.to_finish(len, limits.least_ways).uneven;
+            let buckets = limits.to_finish(len, limits.min_buckets).uneven;
             self.launch_cooperative(&kernels.rounds, buckets.max(2), params);
             return Ok(());
         }
@@ -134,7 +134,7 @@ impl Plan<'_> {
 
     /// The limits for buckets of `capacity`, in a sort of `len` keys.
     fn limits(&self, capacity: u32, len: u32) -> Limits {
-        let (max_ways, is_short) = (self.tuning().max_ways, len <= SHORT);
+        let (max_buckets, is_short) = (self.tuning().max_buckets, len <= SHORT);
         let uneven_bucket = capacity * if is_short { 9 } else { 10 } / 16;
         Limits {
             capacity,
@@ -142,10 +142,10 @@ impl Plan<'_> {
             sloped_bucket: capacity * if is_short { 10 } else { 14 } / 16,
             uneven_bucket,
             samples: if is_short { AMPLE_SAMPLES } else { AMPLE_SAMPLES / 2 },
-            max_ways,
-            least_ways: 1,
-            one_split: max_ways * uneven_bucket,
-            top_bucket: max_ways * uneven_bucket,
+            max_buckets,
+            min_buckets: 1,
+            one_split: max_buckets * uneven_bucket,
+            top_bucket: max_buckets * uneven_bucket,
         }
     }
 
@@ -167,12 +167,12 @@ impl Plan<'_> {
         let segments = leftovers.max(top_buckets + worst.spans);
         // A leftover gets at most `SURE_WAYS` buckets for each time that it exceeds the capacity.
         let first_buckets =
-            keys / limits.uneven_bucket + (top_buckets + worst.spans) * limits.least_ways;
+            keys / limits.uneven_bucket + (top_buckets + worst.spans) * limits.min_buckets;
         let buckets = (2 * first_buckets).max(SURE_WAYS * (leftovers + 1));
 
         // Every table has a row for each full tile, and one more.
         let entries = |rows: u32, limits: Limits| {
-            let widest = limits.to_finish(spans.rows.width, limits.least_ways.max(SURE_WAYS)).most;
+            let widest = limits.to_finish(spans.rows.width, limits.min_buckets.max(SURE_WAYS)).most;
             u64::from(rows) * u64::from(widest + 1) + u64::from(buckets + segments)
         };
         let top_entries = u64::from(tiles) * u64::from(top_ways + 1);
@@ -220,6 +220,6 @@ fn top_ways(len: u32, limits: Limits, threads: u32) -> u32 {
     let equal = (len / limits.even_bucket).isqrt() + 1;
     // A piece has about as many rows as there are ways, and a thread locates one row at a time.
     let in_one_go = threads - GROUP * 3 / 2;
-    let within_reach = len.div_ceil(limits.uneven_bucket * limits.max_ways);
+    let within_reach = len.div_ceil(limits.uneven_bucket * limits.max_buckets);
     equal.min(in_one_go.max(within_reach))
 }

@@ -1,16 +1,16 @@
 //! The merge sort, by a user's comparator.
 
 use gpusort_kernels::Comparator;
-use gpusort_kernels::data::Len;
+use gpusort_kernels::data::{Len, MAX_HELD_BYTES};
 use gpusort_kernels::kernel::Entry;
 use gpusort_kernels::simt::Global;
-use gpusort_kernels::tuning::single::VERDICT;
-use gpusort_kernels::user::merge::Merge;
-use gpusort_kernels::user::partition::Partition;
-use gpusort_kernels::user::pass::{MAX_WAYS, Pass};
-use gpusort_kernels::user::place::Place;
-use gpusort_kernels::user::search::Search;
-use gpusort_kernels::user::{MAX_HELD_BYTES, Rule, verdict};
+use gpusort_kernels::sorts::merge_sort::merge::Merge;
+use gpusort_kernels::sorts::merge_sort::partition::Partition;
+use gpusort_kernels::sorts::merge_sort::pass::{MAX_FAN_IN, Pass};
+use gpusort_kernels::sorts::merge_sort::place::Place;
+use gpusort_kernels::sorts::merge_sort::search::Search;
+use gpusort_kernels::sorts::merge_sort::{Comparison, recover};
+use gpusort_kernels::tuning::single::RECOVER;
 
 use super::{Array, Plan, tiles};
 use crate::Result;
@@ -48,44 +48,48 @@ impl Plan<'_> {
         if len < 2 || elements.element_bytes == 0 {
             return Ok(());
         }
-        let rule = Rule { faults: self.gpu.stream.faults(), elements: elements.start, comparator };
+        let comparison =
+            Comparison { faults: self.gpu.stream.faults(), elements: elements.start, comparator };
         if elements.element_bytes <= MAX_HELD_BYTES {
-            self.merge_passes(rule, elements, len);
+            self.merge_passes(comparison, elements, len);
             return Ok(());
         }
         let (whole, indices) = (Len::of(len.into()), self.take_array(len.into(), 4));
         self.count_up(indices, whole);
-        self.scoped(|plan| plan.merge_passes(rule, indices, len));
+        self.scoped(|plan| plan.merge_passes(comparison, indices, len));
         self.permute(elements, indices, whole)
     }
 
     /// Sorts what is `held` of the elements: themselves, or their indices.
-    fn merge_passes<C: Comparator>(&mut self, rule: Rule<C>, held: Array, len: u32) {
-        let (home, most) = (held.start, Merge::<C::Holder>::TILE.min(self.tuning().max_merge_tile));
+    fn merge_passes<C: Comparator>(&mut self, comparison: Comparison<C>, held: Array, len: u32) {
+        let (primary, most) =
+            (held.start, Merge::<C::Holder>::TILE.min(self.tuning().max_merge_tile));
         if len <= most.min(ONE_BLOCK) {
-            return self.launch(Kernels::MERGE, 1, Pass::first(rule, home, len, len));
+            return self.launch(Kernels::MERGE, 1, Pass::first(comparison, primary, len, len));
         }
         let (method, tile) = self.merge_method(len, most);
-        let (mut first, count) = (Pass::first(rule, home, len, tile), len.div_ceil(tile));
+        let (mut first, count) = (Pass::first(comparison, primary, len, tile), len.div_ceil(tile));
 
-        let (logs, spare) =
-            (ways_logs(count), self.take_array(len.into(), held.element_bytes).start);
+        let (logs, alternate) =
+            (fan_in_logs(count), self.take_array(len.into(), held.element_bytes).start);
         let stamps = if method == Method::Place { len } else { 0 };
         let most_steps = 1 + 2 * logs.len() as u32;
         let (words, stamps) =
-            self.zeroed(|plan| (plan.take(verdict::words(most_steps)), plan.take(stamps)));
-        (first.stamps, first.cuts) = (stamps, self.take(count * MAX_WAYS));
+            self.zeroed(|plan| (plan.take(recover::words(most_steps)), plan.take(stamps)));
+        (first.stamps, first.cuts) = (stamps, self.take(count * MAX_FAN_IN));
 
-        let (mut steps, mut away) = (0, 0);
-        for (kernel, blocks, mut pass) in Kernels::steps(method, first, &logs, spare) {
-            pass.rule.faults = verdict::faults_of(words, steps);
-            (steps, away) = (steps + 1, away | u64::from(pass.from == spare) << steps);
+        let (mut steps, mut reads_alternate) = (0, 0);
+        for (kernel, blocks, mut pass) in Kernels::steps(method, first, &logs, alternate) {
+            pass.comparison.faults = recover::faults_of(words, steps);
+            (steps, reads_alternate) =
+                (steps + 1, reads_alternate | u64::from(pass.from == alternate) << steps);
             self.launch(kernel, blocks, pass);
         }
-        let (spare, home, faults) = (spare.cast(), home.cast(), rule.faults);
+        let (alternate, primary, faults) = (alternate.cast(), primary.cast(), comparison.faults);
         let bytes = u64::from(len) * held.element_bytes as u64;
-        let params = verdict::Params { words, steps, away, spare, home, bytes, faults };
-        self.launch(&VERDICT, self.enough_blocks().min(count.into()), params);
+        let params =
+            recover::Params { words, steps, reads_alternate, alternate, primary, bytes, faults };
+        self.launch(&RECOVER, self.enough_blocks().min(count.into()), params);
     }
 
     /// The method for `len` elements, and a tile of at most `most`.
@@ -93,8 +97,8 @@ impl Plan<'_> {
         let (tuning, share) = (self.tuning(), len / self.multiprocessors() as u32);
         if share < tuning.most_placed {
             // The shortest tile that these passes will do for.
-            let passes = ways_logs(len.div_ceil(most.min(SHORT_TILE))).len().max(1);
-            (Method::Place, len.div_ceil(MAX_WAYS.pow(passes as u32)).max(LEAST_TILE).min(most))
+            let passes = fan_in_logs(len.div_ceil(most.min(SHORT_TILE))).len().max(1);
+            (Method::Place, len.div_ceil(MAX_FAN_IN.pow(passes as u32)).max(LEAST_TILE).min(most))
         } else {
             (if share < tuning.most_searched { Method::Search } else { Method::Partition }, most)
         }
@@ -112,17 +116,19 @@ impl<C: Comparator> Kernels<C> {
         &Entry::of_user::<Partition<C::Holder>, 4>(C::CODE, 3);
 
     /// The first pass, and a merge for each of `logs`.
-    fn steps(method: Method, mut pass: Pass<C>, logs: &[u32], spare: Global) -> Vec<Step<C>> {
-        let (home, len, count) = (pass.from, pass.len.into(), pass.len.div_ceil(pass.tile).into());
+    fn steps(method: Method, mut pass: Pass<C>, logs: &[u32], alternate: Global) -> Vec<Step<C>> {
+        let (primary, len, count) =
+            (pass.from, pass.len.into(), pass.len.div_ceil(pass.tile).into());
         // The first pass can work in place, so the last always ends at home.
-        let target =
-            |merges_done: usize| if (logs.len() - merges_done) % 2 == 1 { spare } else { home };
+        let target = |merges_done: usize| {
+            if (logs.len() - merges_done) % 2 == 1 { alternate } else { primary }
+        };
         pass.to = target(0);
         let mut steps = vec![(Self::MERGE, count, pass)];
         for (earlier, log) in logs.iter().enumerate() {
             let (from, to, run_tiles) =
-                (pass.to, target(earlier + 1), pass.run_tiles.max(1) * pass.ways);
-            pass = Pass { from, to, run_tiles, ways: 1 << log, earlier: earlier as u32, ..pass };
+                (pass.to, target(earlier + 1), pass.run_tiles.max(1) * pass.fan_in);
+            pass = Pass { from, to, run_tiles, fan_in: 1 << log, earlier: earlier as u32, ..pass };
             steps.push(match method {
                 Method::Place => (Self::PLACE, tiles(Self::PLACE, len), pass),
                 Method::Search => (Self::SEARCH, count, pass),
@@ -137,8 +143,8 @@ impl<C: Comparator> Kernels<C> {
 }
 
 /// The logarithm of the ways of each pass after the first, as even as can be.
-fn ways_logs(tiles: u32) -> Vec<u32> {
+fn fan_in_logs(tiles: u32) -> Vec<u32> {
     let levels = tiles.next_power_of_two().ilog2();
-    let merges = levels.div_ceil(MAX_WAYS.ilog2());
+    let merges = levels.div_ceil(MAX_FAN_IN.ilog2());
     (0..merges).map(|pass| (levels + merges - 1 - pass) / merges).collect()
 }

@@ -1,7 +1,7 @@
 //! The two radix sorts that go from the lowest digit up.
 
 use gpusort_kernels::collective::LookBack;
-use gpusort_kernels::data::Transfer;
+use gpusort_kernels::data::SortArgs;
 use gpusort_kernels::sorts::{eight_bit, two_bit};
 
 use super::sort::Sort;
@@ -13,7 +13,7 @@ impl Plan<'_> {
         let kernels = self.family(self.tuning().two_bit, sort.widths)?;
         let (passes, blocks) =
             (passes(sort, two_bit::BITS), tiles(&kernels.scatter, sort.data.len.bound));
-        let entries = blocks * u64::from(two_bit::WAYS);
+        let entries = blocks * u64::from(two_bit::RADIX);
         let table = self.take_array(entries, 8);
         let look_back = self.zeroed(|plan| plan.scan_states(passes, 8, entries));
 
@@ -34,7 +34,7 @@ impl Plan<'_> {
             (self.family(self.tuning().eight_bit, sort.widths)?, sort.data.len.bound);
         let (passes, blocks) = (passes(sort, eight_bit::BITS), tiles(&kernels.pass, len));
         let (totals, look_back) = self
-            .zeroed(|plan| (plan.take(passes * eight_bit::WAYS), plan.look_back(passes, blocks)));
+            .zeroed(|plan| (plan.take(passes * eight_bit::RADIX), plan.look_back(passes, blocks)));
 
         let counters =
             counting_blocks(len, 4 * self.multiprocessors()).min(tiles(&kernels.histogram, len));
@@ -67,22 +67,22 @@ impl Plan<'_> {
         &mut self,
         sort: Sort,
         passes: u32,
-        mut plan_pass: impl FnMut(&mut Self, u32, Transfer),
+        mut plan_pass: impl FnMut(&mut Self, u32, SortArgs),
     ) -> Result<()> {
         let Sort { data, widths } = sort;
         // A pass cannot write where it reads, so in place an odd number is followed by a copy.
         let hops = if data.from.keys == data.to.keys { passes.next_multiple_of(2) } else { passes };
-        let spare = if hops > 1 { self.spare(sort) } else { data.to };
-        let home = if hops > 2 { self.home(sort) } else { data.to };
+        let alternate = if hops > 1 { self.alternate(sort) } else { data.to };
+        let primary = if hops > 2 { self.primary(sort) } else { data.to };
 
         let mut from = data.from;
         for pass in 0..passes {
             let to = match hops - pass {
                 1 => data.to,
-                left if left % 2 == 0 => spare,
-                _ => home,
+                left if left % 2 == 0 => alternate,
+                _ => primary,
             };
-            plan_pass(self, pass, Transfer { from, to, ..data });
+            plan_pass(self, pass, SortArgs { from, to, ..data });
             from = to;
         }
         for (from, to, element_bytes) in

@@ -1,6 +1,8 @@
 //! Brings any sort down to keys with values of 0, 4 or 8 bytes, and chooses its algorithm.
 
-use gpusort_kernels::data::{Columns, Encoding, Integers, Len, MAX_LEN, Order, Rows, Transfer};
+use gpusort_kernels::data::{
+    Encoding, Integers, KeyValueArrays, Len, MAX_LEN, Order, Rows, SortArgs,
+};
 use gpusort_kernels::simt::Global;
 use gpusort_kernels::tuning::Widths;
 
@@ -46,7 +48,7 @@ pub(crate) struct Job {
 
 impl Job {
     /// Whether equal keys cannot be told apart. Keys that tie on some of their bits still can.
-    fn is_bare(&self) -> bool {
+    fn is_keys_only(&self) -> bool {
         matches!(self.payload, Payload::Nothing | Payload::Values(Array { element_bytes: 0, .. }))
             && self.order.bits().len() == 8 * self.keys.element_bytes
     }
@@ -75,7 +77,7 @@ pub(crate) enum Payload {
 /// A sort that the kernels can do as it is.
 #[derive(Clone, Copy)]
 pub(super) struct Sort {
-    pub data: Transfer,
+    pub data: SortArgs,
     pub widths: Widths,
 }
 
@@ -104,7 +106,7 @@ impl Plan<'_> {
                 indices.element_bytes,
             ),
             Payload::Nothing | Payload::Values(Array { element_bytes: 0, .. }) => {
-                self.choose(job, keys_alone, keys_alone, if job.is_bare() { 0 } else { 4 })
+                self.choose(job, keys_alone, keys_alone, if job.is_keys_only() { 0 } else { 4 })
             }
             Payload::Values(Array { start, element_bytes: bytes @ (4 | 8) })
                 if start.address().is_multiple_of(bytes as u64) =>
@@ -136,7 +138,7 @@ impl Plan<'_> {
     fn sort_widened(&mut self, job: Job) -> Result<()> {
         let (words, padding) = (self.widen(job.keys, job.len), 4 - job.keys.element_bytes as u32);
         let order = job.order.shifted(8 * padding);
-        let order = if job.is_bare() { order.down_to_zero() } else { order };
+        let order = if job.is_keys_only() { order.down_to_zero() } else { order };
         self.sort(Job { keys: words, order, ..job })?;
         match job.payload {
             Payload::Indices(_) => Ok(()),
@@ -156,8 +158,14 @@ impl Plan<'_> {
         self.copy(words.skip_bytes(words.element_bytes - array.element_bytes), array, len)
     }
 
-    fn choose(&mut self, job: Job, from: Columns, to: Columns, value_bytes: usize) -> Result<()> {
-        let data = Transfer { order: job.order, from, to, len: job.len };
+    fn choose(
+        &mut self,
+        job: Job,
+        from: KeyValueArrays,
+        to: KeyValueArrays,
+        value_bytes: usize,
+    ) -> Result<()> {
+        let data = SortArgs { order: job.order, from, to, len: job.len };
         let sort =
             Sort { data, widths: Widths { key: job.keys.element_bytes, value: value_bytes } };
         match job.layout {
@@ -190,9 +198,9 @@ impl Plan<'_> {
     }
 
     /// Scratch for a copy of the data.
-    pub(super) fn spare(&mut self, Sort { data, widths }: Sort) -> Columns {
+    pub(super) fn alternate(&mut self, Sort { data, widths }: Sort) -> KeyValueArrays {
         let value_bytes = if data.to.values.is_null() { None } else { Some(widths.value) };
-        Columns {
+        KeyValueArrays {
             keys: self.take_array(data.len.bound, widths.key).start,
             values: value_bytes
                 .map_or(Global::NULL, |bytes| self.take_array(data.len.bound, bytes).start),
@@ -200,14 +208,17 @@ impl Plan<'_> {
     }
 
     /// The output, with scratch for its keys if it has none: somewhere to be between passes.
-    pub(super) fn home(&mut self, Sort { data, widths }: Sort) -> Columns {
+    pub(super) fn primary(&mut self, Sort { data, widths }: Sort) -> KeyValueArrays {
         if data.to.keys.is_null() {
-            return Columns { keys: self.take_array(data.len.bound, widths.key).start, ..data.to };
+            return KeyValueArrays {
+                keys: self.take_array(data.len.bound, widths.key).start,
+                ..data.to
+            };
         }
         data.to
     }
 }
 
-fn columns(keys: Global, values: Global) -> Columns {
-    Columns { keys, values }
+fn columns(keys: Global, values: Global) -> KeyValueArrays {
+    KeyValueArrays { keys, values }
 }

@@ -13,19 +13,19 @@ const CROSSOVER: usize = 2300;
 /// Up to this many bytes of keys that are in order, or in reverse, are sooner checked than sent.
 const CHECKED_BYTES: usize = 4 << 20;
 
-fn is_bare(job: &Job) -> bool {
+fn is_keys_only(job: &Job) -> bool {
     job.value_bytes == 0 && job.ordering.bits.len() == 8 * job.ordering.key_bytes
 }
 
 /// Sorts here, if that is sooner done. Returns whether it was.
 pub(super) fn sort(job: &Job, order: &Order, len: usize, arrays: &mut Arrays) -> Result<bool> {
     // A stable sort takes longer for each key.
-    if len <= if is_bare(job) { CROSSOVER } else { CROSSOVER / 2 } {
+    if len <= if is_keys_only(job) { CROSSOVER } else { CROSSOVER / 2 } {
         job.parts.spans(len).try_for_each(|span| sort_span(job, order, arrays.part(job, span)))?;
         return Ok(true);
     }
     Ok(match (&mut arrays.keys, job.parts) {
-        (Keys::Sorted(keys), Parts::Whole) if is_bare(job) && keys.len() <= CHECKED_BYTES => {
+        (Keys::Sorted(keys), Parts::Whole) if is_keys_only(job) && keys.len() <= CHECKED_BYTES => {
             with_unit!(job.ordering.key_bytes.ilog2(), W => sort_run::<W>(order, bytemuck::cast_slice_mut(keys)))
         }
         _ => false,
@@ -50,15 +50,15 @@ fn sort_run<W: Word>(order: &Order, keys: &mut [W]) -> bool {
 
 fn sort_span(job: &Job, order: &Order, mut arrays: Arrays) -> Result<()> {
     with_unit!(job.ordering.key_bytes.ilog2(), W => match &mut arrays.keys {
-        Keys::Sorted(keys) if is_bare(job) => {
-            sort_bare::<W>(order, bytemuck::cast_slice_mut(keys));
+        Keys::Sorted(keys) if is_keys_only(job) => {
+            sort_keys_only::<W>(order, bytemuck::cast_slice_mut(keys));
             Ok(())
         }
         _ => sort_stably::<W>(job, order, arrays),
     })
 }
 
-fn sort_bare<W: Word>(order: &Order, keys: &mut [W]) {
+fn sort_keys_only<W: Word>(order: &Order, keys: &mut [W]) {
     if order.is_identity() {
         return keys.sort_unstable();
     }

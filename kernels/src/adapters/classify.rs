@@ -7,8 +7,8 @@ use core::marker::PhantomData;
 
 use crate::collective::{Sums, Tile};
 use crate::data::{Fault, Faults, Integers, Len, Span};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global, Shared, warp};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape, Shared, warp};
 
 /// The most classes.
 pub const CLASSES: usize = 16;

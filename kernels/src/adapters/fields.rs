@@ -4,8 +4,8 @@ use core::marker::PhantomData;
 
 use crate::collective::Tile;
 use crate::data::{Integers, Len, Order, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global, strided};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape, strided};
 
 /// The most fields in one key.
 pub const MAX_FIELDS: usize = 4;

@@ -9,8 +9,8 @@ use core::marker::PhantomData;
 
 use crate::collective::Bounds;
 use crate::data::{Integers, Order, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global, strided};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape, strided};
 
 /// The rows, as both kernels see them.
 #[derive(Clone, Copy)]

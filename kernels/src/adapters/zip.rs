@@ -5,8 +5,8 @@
 use core::marker::PhantomData;
 
 use crate::data::Len;
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape};
 
 /// The parameters of [`Zip`], which counts in 32-bit words.
 #[derive(Clone, Copy)]
@@ -64,14 +64,14 @@ impl<S: Shape> Kernel for Zip<S> {
         };
         let len = count * words;
         if params.joins {
-            block.pump::<16, _>(
+            block.copy_batched::<16, _>(
                 len,
                 0,
                 |at| ends(at).1.load(0u32),
                 |at, word| records.store(at, word),
             );
         } else {
-            block.pump::<16, _>(
+            block.copy_batched::<16, _>(
                 len,
                 0,
                 |at| records.load(at),

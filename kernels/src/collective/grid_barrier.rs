@@ -1,7 +1,6 @@
 //! A barrier for all blocks of a cooperative launch.
 
-use crate::kernel::Shape;
-use crate::simt::{Block, Global, poll};
+use crate::simt::{Block, Global, Shape, poll};
 
 /// One thread's view of the barrier.
 pub struct GridBarrier {

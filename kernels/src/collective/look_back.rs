@@ -4,8 +4,7 @@
 //! until it meets one that has published a complete sum, and then publishes its own.
 
 use super::Sums;
-use crate::kernel::Shape;
-use crate::simt::{Block, Global, Shared, give_way, poll, warp};
+use crate::simt::{Block, Global, Shape, Shared, give_way, poll, warp};
 
 /// A state is a status above a count. Being one word, it needs no fence to be read whole.
 const COUNT_BITS: u32 = 56;

@@ -1,8 +1,7 @@
 //! Merging in shared memory, and the sure way to sort a tile: a merge sort.
 
-use super::{Reducer, network};
-use crate::kernel::Shape;
-use crate::simt::{Block, opaque, strided};
+use super::{BlockScan, network};
+use crate::simt::{Block, Shape, opaque, strided};
 
 /// Where the stable merge of `start..middle` with `middle..end` is in the left run, once it has
 /// taken `taken` elements. `less(a, b)` compares the elements in two slots.
@@ -29,7 +28,7 @@ pub fn merge_cut(
 /// their order, the less this costs.
 pub fn merge_sort<S: Shape, T: Copy + Default + PartialOrd>(
     block: Block<S>,
-    reducer: Reducer<S>,
+    block_scan: BlockScan<S>,
     len: u32,
     read: impl Fn(u32) -> T,
     write: impl Fn(u32, T),
@@ -53,7 +52,7 @@ pub fn merge_sort<S: Shape, T: Copy + Default + PartialOrd>(
             cut =
                 merge_cut([start, middle, end], first + S::ITEMS - start, |a, b| read(a) < read(b));
         }
-        let previous_cut = reducer.previous(block, cut);
+        let previous_cut = block_scan.previous(block, cut);
 
         let mut items = S::items(|_| T::default());
         if moves {

@@ -2,11 +2,11 @@
 //!
 //! All threads of the block must make each call, unless its description says otherwise.
 
+mod copy;
 mod grid_barrier;
 mod look_back;
 mod merge;
 pub mod network;
-mod pump;
 mod rank;
 mod ranked;
 mod reserve;
@@ -17,8 +17,8 @@ mod tile;
 pub use grid_barrier::GridBarrier;
 pub use look_back::LookBack;
 pub use merge::{merge_cut, merge_sort};
-pub use rank::{MAX_WAYS, Ranking, restore_order};
+pub use rank::{MAX_BUCKETS, Ranking, restore_order};
 pub use ranked::Ranked;
-pub use scan::{Bounds, Reducer, Sums};
+pub use scan::{BlockScan, Bounds, Sums};
 pub use stage::{Stage, Tag};
 pub use tile::Tile;

@@ -1,6 +1,6 @@
 //! Sorting networks over registers. Their time does not depend on the keys.
 
-use crate::kernel::Shape;
+use crate::simt::Shape;
 
 /// Puts the lesser of two items at `low`, and the greater at `high`.
 pub fn order<S: Shape, T: Copy + PartialOrd>(items: &mut S::Items<T>, low: u32, high: u32) {

@@ -7,12 +7,11 @@
 
 use core::ops::Range;
 
-use super::{Reducer, Sums, Tile};
-use crate::kernel::Shape;
-use crate::simt::{Counter, Plain, Shared, opaque, strided, warp};
+use super::{BlockScan, Sums, Tile};
+use crate::simt::{Counter, Plain, Shape, Shared, opaque, strided, warp};
 
 /// The most values that a digit can have.
-pub const MAX_WAYS: u32 = 512;
+pub const MAX_BUCKETS: u32 = 512;
 
 /// From this many lanes of a row on one counter, votes are cheaper than their taking turns.
 const CLUMP: u32 = 8;
@@ -29,7 +28,7 @@ pub struct Ranking<S> {
     /// As many as [`Ranking::room`] says.
     pub counters: Shared<u32>,
     /// Room for the scan.
-    pub reducer: Reducer<S>,
+    pub block_scan: BlockScan<S>,
 }
 
 impl<S: Shape> Ranking<S> {
@@ -102,7 +101,7 @@ impl<S: Shape> Ranking<S> {
                 }
                 false => 0u32,
             });
-            let sums = self.reducer.scan(block, counts[1] << 16 | counts[0]);
+            let sums = self.block_scan.exclusive_sum(block, counts[1] << 16 | counts[0]);
             for half in 0..2 {
                 let (digit, field) = (digits[half], |sum: u32| (sum >> (16 * half)) & 0xffff);
                 if digit < self.ways {

@@ -1,7 +1,6 @@
 //! Takes room in lists that all blocks append to.
 
-use crate::kernel::Shape;
-use crate::simt::{Block, Global, Shared};
+use crate::simt::{Block, Global, Shape, Shared};
 
 impl<S: Shape> Block<S> {
     /// For each `(list, count)`, adds the count to `lengths[list]` once. Tells every thread what the

@@ -3,8 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::data::Word;
-use crate::kernel::Shape;
-use crate::simt::{Arena, Block, Plain, Shared, warp};
+use crate::simt::{Arena, Block, Plain, Shape, Shared, warp};
 
 /// The result of a scan, for one thread. Sums wrap.
 #[derive(Clone, Copy)]
@@ -73,19 +72,19 @@ impl<K: Word> Bounds<K> {
 
 /// The shared memory in which warps combine their results. A barrier must separate two uses.
 #[derive(Clone, Copy)]
-pub struct Reducer<S> {
+pub struct BlockScan<S> {
     slots: Shared<Bounds<u128>>,
     shape: PhantomData<S>,
 }
 
-impl<S: Shape> Reducer<S> {
+impl<S: Shape> BlockScan<S> {
     /// Takes the memory.
     pub fn carve(arena: &mut Arena) -> Self {
         Self { slots: arena.take(S::WARPS), shape: PhantomData }
     }
 
     /// Scans `value` over the block's threads. Includes a barrier.
-    pub fn scan<T: Word>(self, block: Block<S>, value: T) -> Sums<T> {
+    pub fn exclusive_sum<T: Word>(self, block: Block<S>, value: T) -> Sums<T> {
         let totals = self.slots.cast::<T>();
         let in_warp = Sums::of_warp(value, 32);
         if warp::lane() == 0 {

@@ -1,14 +1,13 @@
 //! A tile's keys and values in shared memory, between their load and their store.
 //!
-//! Only one thing is ever reordered there. Bare keys may move themselves. Otherwise keys and values
+//! Only one thing is ever reordered there. NoValue keys may move themselves. Otherwise keys and values
 //! stay *parked* in input order, and 32-bit words that name their positions move in their place.
 
 use core::ops::Range;
 
-use super::{Ranking, Reducer, Tile, restore_order};
-use crate::data::{Columns, Payload, Word};
-use crate::kernel::Shape;
-use crate::simt::{Arena, Plain, Shared};
+use super::{BlockScan, Ranking, Tile, restore_order};
+use crate::data::{KeyValueArrays, Payload, Word};
+use crate::simt::{Arena, Plain, Shape, Shared};
 
 /// A word that stands for a parked key: its digit above its position. Tags ascend exactly when the
 /// tile is stably ordered by digit.
@@ -41,22 +40,22 @@ pub struct Stage<K, V, S> {
     /// The parked values.
     pub values: Shared<V>,
     /// Room for scans.
-    pub reducer: Reducer<S>,
+    pub block_scan: BlockScan<S>,
 }
 
 impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
     /// Takes the memory, with room in `words` for at least `counters`.
     pub fn carve(arena: &mut Arena, counters: u32) -> Self {
-        let reducer = Reducer::carve(arena);
+        let block_scan = BlockScan::carve(arena);
         let key_words = if V::STABLE { 0 } else { S::TILE * K::BITS.div_ceil(32) };
         let words = arena.take::<u32>(S::TILE.max(counters).max(key_words));
         let keys = if V::STABLE { arena.take(S::TILE) } else { words.cast() };
-        Self { words, keys, values: arena.take(S::TILE), reducer }
+        Self { words, keys, values: arena.take(S::TILE), block_scan }
     }
 
     /// Reads the tile that starts at `start`, parks it unless the keys are bare, and returns them.
     /// Indices count from `origin`. Unused items are copies of others. No barrier.
-    pub fn load(self, tile: Tile<S>, from: Columns, start: u64, origin: u64) -> S::Items<K> {
+    pub fn load(self, tile: Tile<S>, from: KeyValueArrays, start: u64, origin: u64) -> S::Items<K> {
         let keys = tile.read(from.keys.cast(), start);
         if V::STABLE && from.values.is_null() {
             let indices = S::items(|i| V::from_index(tile.index(start - origin, i)));
@@ -68,7 +67,12 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
     }
 
     /// Like [`load`](Self::load), for the elements at `indices`.
-    pub fn gather(self, tile: Tile<S>, from: Columns, indices: S::Items<u32>) -> S::Items<K> {
+    pub fn gather(
+        self,
+        tile: Tile<S>,
+        from: KeyValueArrays,
+        indices: S::Items<u32>,
+    ) -> S::Items<K> {
         let keys = tile.map(|i| from.keys.cast().load(indices[i]));
         if V::STABLE && !from.values.is_null() {
             self.park(tile, self.values, tile.map(|i| from.values.cast().load(indices[i])));
@@ -90,7 +94,7 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
 
     /// A ranking that keeps its counters in `words`.
     pub fn ranking(self, tile: Tile<S>, ways: u32, stable: bool) -> Ranking<S> {
-        Ranking { tile, ways, stable, counters: self.words, reducer: self.reducer }
+        Ranking { tile, ways, stable, counters: self.words, block_scan: self.block_scan }
     }
 
     /// Stages the [`Tag`]s of parked keys in stable order of their digits. See [`Ranking::slots`].
@@ -108,7 +112,13 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
 
     /// Writes the parked elements to `to`, from `start` on. Slot `s` takes the one at
     /// `position(s)`. No barrier.
-    pub fn store(self, tile: Tile<S>, to: Columns, start: u64, position: impl Fn(u32) -> u32) {
+    pub fn store(
+        self,
+        tile: Tile<S>,
+        to: KeyValueArrays,
+        start: u64,
+        position: impl Fn(u32) -> u32,
+    ) {
         if !to.keys.is_null() {
             tile.write(to.keys.cast().skip(start), |slot| self.keys.load(position(slot)));
         }
@@ -119,7 +129,7 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
 
     /// Writes the parked elements to `to`, in the order of their staged [`Tag`]s. The one in slot
     /// `s` goes to `offsets[its digit] + s`, wrapping. No barrier.
-    pub fn scatter(self, tile: Tile<S>, to: Columns, offsets: Shared<u64>) {
+    pub fn scatter(self, tile: Tile<S>, to: KeyValueArrays, offsets: Shared<u64>) {
         let tags = tile.map(|i| self.words.load(tile.position(i)));
         let target = |i| offsets.load(Tag::digit(tags[i])).wrapping_add(tile.position(i).into());
         if !to.keys.is_null() {

@@ -2,8 +2,7 @@
 
 use super::Bounds;
 use crate::data::Word;
-use crate::kernel::Shape;
-use crate::simt::{Block, Global, Plain, opaque, strided, warp};
+use crate::simt::{Block, Global, Plain, Shape, opaque, strided, warp};
 
 /// Up to `S::TILE` consecutive positions, dealt out to the threads of a block.
 ///

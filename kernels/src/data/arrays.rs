@@ -1,15 +1,14 @@
 //! How kernel parameters describe the caller's arrays.
 
 use crate::data::Order;
-use crate::kernel::Shape;
-use crate::simt::Global;
+use crate::simt::{Global, Shape};
 
 /// Keys and their values, in parallel arrays.
 ///
 /// In a source, null values stand for each key's index. In a destination, a null array is skipped.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
-pub struct Columns {
+pub struct KeyValueArrays {
     /// The keys.
     pub keys: Global,
     /// The values.
@@ -115,13 +114,13 @@ impl Len {
 /// A whole sort, or one pass of it: what to read, where to write, and in which order.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Transfer {
+pub struct SortArgs {
     /// How keys compare.
     pub order: Order,
     /// What is read.
-    pub from: Columns,
+    pub from: KeyValueArrays,
     /// What is written.
-    pub to: Columns,
+    pub to: KeyValueArrays,
     /// The number of keys.
     pub len: Len,
 }

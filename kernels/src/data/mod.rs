@@ -3,12 +3,14 @@
 #[macro_use]
 pub mod word;
 mod arrays;
+mod element;
 mod faults;
 mod order;
 mod spans;
 
-pub use arrays::{Columns, Flags, Integers, Len, Transfer};
+pub use arrays::{Flags, Integers, KeyValueArrays, Len, SortArgs};
+pub use element::{Element, MAX_HELD_BYTES};
 pub use faults::{Fault, Faults};
 pub use order::{Encoding, Order, digit};
 pub use spans::{MAX_LEN, Rows, Span, Spans};
-pub use word::{Bare, Payload, Word};
+pub use word::{NoValue, Payload, Word};

@@ -3,7 +3,7 @@
 use core::ops::Range;
 
 use crate::data::Word;
-use crate::kernel::Shape;
+use crate::simt::Shape;
 
 /// What a key's bits mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

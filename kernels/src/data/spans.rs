@@ -1,7 +1,6 @@
 //! The stretches of the input that are sorted, each on its own: one, rows, or a list.
 
-use crate::kernel::Shape;
-use crate::simt::{Global, Plain};
+use crate::simt::{Global, Plain, Shape};
 
 /// Consecutive positions.
 #[derive(Clone, Copy, Default)]

@@ -106,12 +106,12 @@ pub trait Payload: Plain {
 
 /// No payload, for keys that are compared on all their bits.
 #[derive(Clone, Copy, Default)]
-pub struct Bare;
+pub struct NoValue;
 
 // SAFETY: it has no bytes.
-unsafe impl Plain for Bare {}
+unsafe impl Plain for NoValue {}
 
-impl Payload for Bare {
+impl Payload for NoValue {
     fn from_index(_: u64) -> Self {
         Self
     }

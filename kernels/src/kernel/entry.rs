@@ -4,8 +4,8 @@ use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use crate::kernel::{Kernel, Shape};
-use crate::simt::Arena;
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Shape};
 
 /// A kernel that takes parameters of type `P`.
 pub struct Entry<P>(Info, PhantomData<fn(P)>);
@@ -91,6 +91,7 @@ impl Info {
         let own: Vec<_> = paths.next().unwrap_or_default().split("::").collect();
         let arguments = paths.filter_map(|path| path.rsplit("::").next());
         let parts = [own[2], own[own.len() - 1]].into_iter().chain(arguments);
-        Vec::from_iter(parts.filter(|&part| part != "Dims")).join("-").to_lowercase()
+        let name = Vec::from_iter(parts.filter(|&part| part != "Dims")).join("-");
+        name.to_lowercase().replace("novalue", "keys")
     }
 }

@@ -4,13 +4,11 @@
 pub mod compile;
 #[cfg(not(target_arch = "nvptx64"))]
 mod entry;
-pub mod shape;
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use entry::{Entry, Info, UserCode};
-pub use shape::{Dims, Shape};
 
-use crate::simt::{Arena, Block};
+use crate::simt::{Arena, Block, Shape};
 
 /// A kernel. The implementing type is its layout of shared memory.
 pub trait Kernel: Sized + 'static {

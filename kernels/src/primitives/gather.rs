@@ -3,8 +3,8 @@
 use core::marker::PhantomData;
 
 use crate::data::{Fault, Faults, Flags, Integers, Len, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape};
 
 /// An array whose elements are made of units, the kernel's word.
 #[derive(Clone, Copy)]

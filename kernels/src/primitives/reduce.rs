@@ -2,10 +2,10 @@
 
 use core::marker::PhantomData;
 
-use crate::collective::{Reducer, Tile};
+use crate::collective::{BlockScan, Tile};
 use crate::data::{Integers, Order, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape};
 
 /// What each word adds to the total.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,14 +40,14 @@ pub struct Params {
 }
 
 /// Adds up a term for each word.
-pub struct Reduce<W, S>(Reducer<S>, PhantomData<W>);
+pub struct Reduce<W, S>(BlockScan<S>, PhantomData<W>);
 
 impl<W: Word, S: Shape> Kernel for Reduce<W, S> {
     type Params = Params;
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        Self(Reducer::carve(arena), PhantomData)
+        Self(BlockScan::carve(arena), PhantomData)
     }
 
     fn run(self, block: Block<S>, params: &Params) {
@@ -71,7 +71,7 @@ impl<W: Word, S: Shape> Kernel for Reduce<W, S> {
 /// Adds to `total` the `terms` of this block's share of `len`, given each tile and its start.
 pub fn add_up<S: Shape>(
     block: Block<S>,
-    reducer: Reducer<S>,
+    block_scan: BlockScan<S>,
     len: u64,
     total: Integers,
     terms: impl Fn(Tile<S>, u64) -> S::Items<u64>,
@@ -81,7 +81,7 @@ pub fn add_up<S: Shape>(
         let terms = terms(tile, start);
         tile.each(|i| sum = sum.wrapping_add(terms[i]));
     }
-    let sum = reducer.scan(block, sum).total;
+    let sum = block_scan.exclusive_sum(block, sum).total;
     if block.thread() == 0 {
         total.add(sum);
     }

@@ -2,10 +2,10 @@
 
 use core::marker::PhantomData;
 
-use crate::collective::{LookBack, Reducer, Sums, Tile};
+use crate::collective::{BlockScan, LookBack, Sums, Tile};
 use crate::data::Word;
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global, Shared, warp};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape, Shared, warp};
 
 /// The parameters of [`Scan`].
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ pub struct Params {
 
 /// Scans one tile of 32- or 64-bit words in each block.
 pub struct Scan<W, S> {
-    reducer: Reducer<S>,
+    block_scan: BlockScan<S>,
     ticket: Shared<u32>,
     /// What each column sums to before this tile.
     carries: Shared<u64>,
@@ -39,8 +39,8 @@ impl<W: Word, S: Shape> Kernel for Scan<W, S> {
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        let (reducer, ticket, carries) = (Reducer::carve(arena), arena.take(1), arena.take(2));
-        Self { reducer, ticket, carries, word: PhantomData }
+        let (block_scan, ticket, carries) = (BlockScan::carve(arena), arena.take(1), arena.take(2));
+        Self { block_scan, ticket, carries, word: PhantomData }
     }
 
     fn run(self, block: Block<S>, params: &Params) {
@@ -51,7 +51,7 @@ impl<W: Word, S: Shape> Kernel for Scan<W, S> {
 
         // The total comes first, as later tiles wait for it.
         let mine = (0..S::ITEMS).fold(W::ZERO, |sum, i| sum.wrapping_add(terms[i]));
-        let Sums { before, total } = self.reducer.scan(block, mine);
+        let Sums { before, total } = self.block_scan.exclusive_sum(block, mine);
         let half = |column: u32| u64::from((total >> (32 * column)).low_u32());
         if column < columns && warp::lane() == 0 {
             look_back.announce(number, column, half(column));

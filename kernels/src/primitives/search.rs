@@ -4,8 +4,8 @@ use core::marker::PhantomData;
 
 use crate::collective::Tile;
 use crate::data::{Integers, Len, Order, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape};
 
 /// The parameters of [`LowerBound`].
 #[derive(Clone, Copy)]

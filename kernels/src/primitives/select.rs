@@ -2,10 +2,10 @@
 
 use core::marker::PhantomData;
 
-use crate::collective::{LookBack, Reducer, Sums, Tile};
+use crate::collective::{BlockScan, LookBack, Sums, Tile};
 use crate::data::{Integers, Len, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global, Shared, warp};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape, Shared, warp};
 
 /// The parameters of [`Select`].
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ pub struct Params {
 
 /// Takes one tile in each block.
 pub struct Select<F, S> {
-    reducer: Reducer<S>,
+    block_scan: BlockScan<S>,
     ticket: Shared<u32>,
     carry: Shared<u64>,
     /// The tile's marked positions, and then its others.
@@ -50,15 +50,15 @@ impl<F: Word, S: Shape> Kernel for Select<F, S> {
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        let (reducer, ticket, carry) = (Reducer::carve(arena), arena.take(1), arena.take(1));
-        Self { reducer, ticket, carry, positions: arena.take(S::TILE), flag: PhantomData }
+        let (block_scan, ticket, carry) = (BlockScan::carve(arena), arena.take(1), arena.take(1));
+        Self { block_scan, ticket, carry, positions: arena.take(S::TILE), flag: PhantomData }
     }
 
     fn run(self, block: Block<S>, params: &Params) {
         let number = params.look_back.claim(block, self.ticket);
         let (tile, start) = Tile::numbered(block, number, params.len);
         let marks = Self::marks(tile, params, start);
-        let sums = self.reducer.scan(block, marks.count_ones());
+        let sums = self.block_scan.exclusive_sum(block, marks.count_ones());
         if block.thread() == 0 {
             params.look_back.announce(number, 0, sums.total.into());
         }
@@ -133,9 +133,9 @@ impl<F: Word, S: Shape> Select<F, S> {
         let position = |slot| u32::from(self.positions.load(slots.start + slot));
         let write = |at, unit| to.store(at, unit);
         if units == 1 {
-            block.pump::<16, _>(len, to.skew(), |at| from.load(position(at)), write);
+            block.copy_batched::<16, _>(len, to.skew(), |at| from.load(position(at)), write);
         } else {
-            block.pump::<16, _>(
+            block.copy_batched::<16, _>(
                 len,
                 to.skew(),
                 |at| from.load(position(at / units) * units + at % units),

@@ -4,7 +4,7 @@
 use core::arch::nvptx;
 use core::marker::PhantomData;
 
-use crate::kernel::Shape;
+use super::Shape;
 
 /// The running block, of shape `S`. Every thread must reach the same barriers in the same order.
 #[derive(Clone, Copy)]

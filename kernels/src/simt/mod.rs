@@ -41,6 +41,7 @@ mod block;
 mod convergent;
 mod global;
 mod plain;
+mod shape;
 mod shared;
 mod user;
 pub mod warp;
@@ -48,6 +49,7 @@ pub mod warp;
 pub use block::{Block, opaque, strided};
 pub use global::{Global, Pending, give_way, poll};
 pub use plain::Plain;
+pub use shape::{Dims, Registers, Shape};
 pub use shared::{Arena, Counter, Shared};
 pub use user::guard;
 

@@ -1,19 +1,19 @@
-//! Bare keys of 8 or 16 bits need not move at all: [`Tally`] counts each value,
+//! NoValue keys of 8 or 16 bits need not move at all: [`Tally`] counts each value,
 //! [`Scan`](crate::primitives::scan::Scan) finds where its copies go, and [`Fill`] writes them.
 
 use core::marker::PhantomData;
 
 use crate::collective::Tile;
-use crate::data::{Transfer, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global, Shared, strided, warp};
+use crate::data::{SortArgs, Word};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape, Shared, strided, warp};
 
 /// The parameters of [`Tally`] and [`Fill`].
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Params {
     /// The keys, which are sorted in place.
-    pub data: Transfer,
+    pub data: SortArgs,
     /// An entry for each ordinal and one more: zeros for [`Tally`], starts for [`Fill`].
     pub table: Global<u64>,
     /// The vectors that each thread of [`Fill`] writes. They share the cost of its first search.
@@ -33,7 +33,7 @@ struct Vectors<K> {
 impl<K: Word> Vectors<K> {
     const KEYS: u32 = 128 / K::BITS;
 
-    fn of(data: &Transfer) -> Self {
+    fn of(data: &SortArgs) -> Self {
         let (keys, len) = (data.from.keys.cast::<K>(), data.len.get());
         let head = (keys.address().wrapping_neg() % 16 / size_of::<K>() as u64).min(len);
         Self { keys, head, count: (len - head) / u64::from(Self::KEYS), len }

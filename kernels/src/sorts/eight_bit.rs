@@ -7,23 +7,23 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use crate::collective::{LookBack, Ranking, Stage, Tile, restore_order};
-use crate::data::{Payload, Transfer, Word, digit};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global, Shared, strided};
+use crate::data::{Payload, SortArgs, Word, digit};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape, Shared, strided};
 
 /// The width of a digit.
 pub const BITS: u32 = 8;
 
 /// The values that a digit can have.
-pub const WAYS: u32 = 1 << BITS;
+pub const RADIX: u32 = 1 << BITS;
 
 /// The parameters of [`Histogram`].
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HistogramParams {
     /// The keys.
-    pub data: Transfer,
-    /// [`WAYS`] zeroed totals for each pass.
+    pub data: SortArgs,
+    /// [`RADIX`] zeroed totals for each pass.
     pub totals: Global<u64>,
     /// The number of passes.
     pub passes: u32,
@@ -40,11 +40,11 @@ impl<K: Word, S: Shape> Kernel for Histogram<K, S> {
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        Self { counters: arena.take(K::BITS / BITS * WAYS), types: PhantomData }
+        Self { counters: arena.take(K::BITS / BITS * RADIX), types: PhantomData }
     }
 
     fn run(self, block: Block<S>, &HistogramParams { data, totals, passes }: &HistogramParams) {
-        for counter in block.cover(passes * WAYS) {
+        for counter in block.cover(passes * RADIX) {
             self.counters.store(counter, 0);
         }
         block.sync();
@@ -54,17 +54,17 @@ impl<K: Word, S: Shape> Kernel for Histogram<K, S> {
             let ordinals = data.order.ordinals::<K, S>(keys);
             for pass in strided(0, passes, 1) {
                 let digits = S::items(|i| digit(ordinals[i], shift(&data, pass), BITS));
-                tile.each(|i| self.counters.counter(pass * WAYS + digits[i]).increment());
+                tile.each(|i| self.counters.counter(pass * RADIX + digits[i]).increment());
             }
         }
         block.sync();
-        for counter in block.cover(passes * WAYS) {
+        for counter in block.cover(passes * RADIX) {
             totals.skip(counter).fetch_add(self.counters.load(counter).into());
         }
     }
 }
 
-fn shift(data: &Transfer, pass: u32) -> u32 {
+fn shift(data: &SortArgs, pass: u32) -> u32 {
     data.order.bits().start + pass * BITS
 }
 
@@ -73,11 +73,11 @@ fn shift(data: &Transfer, pass: u32) -> u32 {
 #[repr(C)]
 pub struct PassParams {
     /// The keys.
-    pub data: Transfer,
+    pub data: SortArgs,
     /// What [`Histogram`] counted.
     pub totals: Global<u64>,
     /// Also says which pass this is.
-    pub look_back: LookBack<WAYS>,
+    pub look_back: LookBack<RADIX>,
 }
 
 /// One stable pass, with a block for each tile.
@@ -96,10 +96,10 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Pass<K, V, S> {
 
     fn carve(arena: &mut Arena) -> Self {
         Self {
-            stage: Stage::carve(arena, Ranking::<S>::room(WAYS, true)),
+            stage: Stage::carve(arena, Ranking::<S>::room(RADIX, true)),
             ticket: arena.take(1),
-            starts: arena.take(WAYS + 1),
-            offsets: arena.take(WAYS),
+            starts: arena.take(RADIX + 1),
+            offsets: arena.take(RADIX),
         }
     }
 
@@ -117,17 +117,17 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Pass<K, V, S> {
         let on_run = |digit, slots: Range<u32>| {
             look_back.announce(number, digit, (slots.end - slots.start).into());
             self.starts.store(digit, slots.start);
-            if digit == WAYS - 1 {
-                self.starts.store(WAYS, slots.end);
+            if digit == RADIX - 1 {
+                self.starts.store(RADIX, slots.end);
             }
         };
 
         if V::STABLE {
-            stage.order_tags(tile, WAYS, digits, on_run);
+            stage.order_tags(tile, RADIX, digits, on_run);
             self.find_offsets(block, params, number);
             stage.scatter(tile, data.to, self.offsets);
         } else {
-            let slots = stage.ranking(tile, WAYS, true).slots(digits, on_run);
+            let slots = stage.ranking(tile, RADIX, true).slots(digits, on_run);
             tile.rows(|i| stage.keys.store(slots[i], ordinals[i]));
             // Later passes tell apart any bare keys that agree on the bits sorted so far.
             restore_order(tile, stage.keys, |ordinal| ordinal << (K::BITS - BITS - shift));
@@ -145,18 +145,18 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Pass<K, V, S> {
 impl<K: Word, V: Payload, S: Shape> Pass<K, V, S> {
     /// Fills `offsets`. Ends with a barrier.
     fn find_offsets(&self, block: Block<S>, params: &PassParams, number: u32) {
-        let totals = params.totals.skip(params.look_back.pass * WAYS);
+        let totals = params.totals.skip(params.look_back.pass * RADIX);
         let mut smaller = 0;
-        for first in strided(0, WAYS, S::THREADS) {
+        for first in strided(0, RADIX, S::THREADS) {
             let digit = first + block.thread();
             // The first tile starts each digit's running sum after all smaller digits.
             let mut initial = 0;
             if number == 0 {
-                let total = if digit < WAYS { totals.load(digit) } else { 0 };
-                let sums = self.stage.reducer.scan(block, total);
+                let total = if digit < RADIX { totals.load(digit) } else { 0 };
+                let sums = self.stage.block_scan.exclusive_sum(block, total);
                 (initial, smaller) = (smaller + sums.before, smaller + sums.total);
             }
-            if digit < WAYS {
+            if digit < RADIX {
                 let (start, end) = (self.starts.load(digit), self.starts.load(digit + 1));
                 let target = params.look_back.resolve(number, digit, (end - start).into(), initial);
                 self.offsets.store(digit, target.wrapping_sub(start.into()));

@@ -14,5 +14,6 @@ pub mod block_sort;
 pub mod counting;
 pub mod eight_bit;
 mod linear;
+pub mod merge_sort;
 pub mod two_bit;
 pub mod warp_sort;

@@ -12,23 +12,23 @@
 
 use core::marker::PhantomData;
 
-use crate::collective::{Reducer, Stage, Tag, Tile};
-use crate::data::{Payload, Transfer, Word, digit};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global, Shared};
+use crate::collective::{BlockScan, Stage, Tag, Tile};
+use crate::data::{Payload, SortArgs, Word, digit};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape, Shared};
 
 /// The width of a digit.
 pub const BITS: u32 = 2;
 
 /// The values that a digit can have.
-pub const WAYS: u32 = 1 << BITS;
+pub const RADIX: u32 = 1 << BITS;
 
 /// The parameters of [`Count`] and [`Scatter`], which run a block for each tile.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Params {
     /// The keys.
-    pub data: Transfer,
+    pub data: SortArgs,
     /// An entry for each digit and tile.
     pub table: Global<u64>,
     /// The digit's lowest bit.
@@ -58,7 +58,7 @@ fn count_of(tally: Tally, digit: u32) -> u32 {
 
 /// Counts each tile's digits.
 pub struct Count<K, S> {
-    reducer: Reducer<S>,
+    block_scan: BlockScan<S>,
     key: PhantomData<K>,
 }
 
@@ -67,7 +67,7 @@ impl<K: Word, S: Shape> Kernel for Count<K, S> {
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        Self { reducer: Reducer::carve(arena), key: PhantomData }
+        Self { block_scan: BlockScan::carve(arena), key: PhantomData }
     }
 
     fn run(self, block: Block<S>, pass: &Params) {
@@ -75,8 +75,8 @@ impl<K: Word, S: Shape> Kernel for Count<K, S> {
         let keys = tile.read(pass.data.from.keys.cast::<K>(), start);
         let mut tally = 0;
         tile.each(|i| tally += one(pass.digit(keys[i])));
-        let total = self.reducer.scan(block, tally).total;
-        for digit in block.cover(WAYS) {
+        let total = self.block_scan.exclusive_sum(block, tally).total;
+        for digit in block.cover(RADIX) {
             pass.table.store(pass.entry(block, digit), count_of(total, digit).into());
         }
     }
@@ -93,7 +93,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Scatter<K, V, S> {
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        Self { stage: Stage::carve(arena, 0), offsets: arena.take(WAYS) }
+        Self { stage: Stage::carve(arena, 0), offsets: arena.take(RADIX) }
     }
 
     fn run(self, block: Block<S>, pass: &Params) {
@@ -106,7 +106,8 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Scatter<K, V, S> {
         let first = block.thread() * S::ITEMS;
         let mine = || (0..S::ITEMS).filter(|i| first + i < tile.len);
         let digits = S::items(|i| pass.digit(stage.keys.load(first + i)));
-        let sums = stage.reducer.scan(block, mine().map(|i| one(digits[i])).sum::<Tally>());
+        let sums =
+            stage.block_scan.exclusive_sum(block, mine().map(|i| one(digits[i])).sum::<Tally>());
 
         // A key's slot follows all smaller digits, and its own digit in the threads before.
         let smaller: Tally = (sums.total << 16) + (sums.total << 32) + (sums.total << 48);
@@ -115,7 +116,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Scatter<K, V, S> {
             stage.words.store(count_of(next, digits[i]), Tag::of(digits[i], first + i));
             next += one(digits[i]);
         });
-        for digit in block.cover(WAYS) {
+        for digit in block.cover(RADIX) {
             let target = pass.table.load(pass.entry(block, digit));
             offsets.store(digit, target.wrapping_sub(count_of(smaller, digit).into()));
         }

@@ -6,16 +6,16 @@
 use core::marker::PhantomData;
 
 use crate::collective::{Ranked, network};
-use crate::data::{Payload, Span, Spans, Transfer, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Shared, opaque, strided, warp};
+use crate::data::{Payload, SortArgs, Span, Spans, Word};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Shape, Shared, opaque, strided, warp};
 
 /// The parameters of [`WarpSort`].
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Params {
     /// The keys.
-    pub data: Transfer,
+    pub data: SortArgs,
     /// The spans of the first class. In a list, those of the other classes follow.
     pub spans: Spans,
     /// The logarithm of the first class's group. Each further class has twice the group.
@@ -86,7 +86,7 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
         S::items(|i| first + Self::place(32 * i))
     }
 
-    fn load(&self, block: Block<S>, data: &Transfer, indices: S::Items<u32>, log: u32) {
+    fn load(&self, block: Block<S>, data: &SortArgs, indices: S::Items<u32>, log: u32) {
         let (from, places, greatest) = (data.from, Self::striped(block), data.order.key(K::MAX));
         let is_used = |i| indices[i] != UNUSED;
         let keys =
@@ -102,7 +102,7 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
         warp::sync();
     }
 
-    fn sort(&self, block: Block<S>, data: &Transfer, log: u32) {
+    fn sort(&self, block: Block<S>, data: &SortArgs, log: u32) {
         let first = opaque(Self::place(block.thread() * S::ITEMS));
         let ordinals = data.order.ordinals::<K, S>(S::items(|i| self.keys.load(first + i)));
         let mut items = S::items(|i| Ranked {
@@ -149,7 +149,7 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
         }
     }
 
-    fn store(&self, block: Block<S>, Transfer { to, .. }: &Transfer, indices: S::Items<u32>) {
+    fn store(&self, block: Block<S>, SortArgs { to, .. }: &SortArgs, indices: S::Items<u32>) {
         let places = Self::striped(block);
         let sources =
             S::items(|i| if V::STABLE { self.order.load(places[i]).into() } else { places[i] });

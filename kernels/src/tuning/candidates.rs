@@ -2,19 +2,19 @@
 
 use super::tables::{SHIPPED, Sample, WideSample};
 use super::{Adaptive, Tuning};
-use crate::data::Bare;
-use crate::kernel::Dims;
+use crate::data::NoValue;
+use crate::simt::Dims;
 
 /// Alternatives for the adaptive sort. Their PTX does not ship.
 pub static CANDIDATES: Tuning = Tuning {
     adaptive: table! { Adaptive:
-        u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 23, 64>, Dims<12, 15, 80>;
-        u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 25, 64>, Dims<12, 15, 80>;
-        u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 27, 80>, Dims<12, 15, 80>;
-        u32, Bare: Sample, Dims<8, 32, 80>, Dims<8, 31, 80>, Dims<12, 15, 80>;
-        u64, Bare: WideSample, Dims<8, 20, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
-        u64, Bare: WideSample, Dims<8, 21, 80>, Dims<8, 21, 80>, Dims<12, 11, 80>;
-        u64, Bare: WideSample, Dims<8, 20, 80>, Dims<8, 15, 64>, Dims<12, 11, 80>;
+        u32, NoValue: Sample, Dims<8, 32, 80>, Dims<8, 23, 64>, Dims<12, 15, 80>;
+        u32, NoValue: Sample, Dims<8, 32, 80>, Dims<8, 25, 64>, Dims<12, 15, 80>;
+        u32, NoValue: Sample, Dims<8, 32, 80>, Dims<8, 27, 80>, Dims<12, 15, 80>;
+        u32, NoValue: Sample, Dims<8, 32, 80>, Dims<8, 31, 80>, Dims<12, 15, 80>;
+        u64, NoValue: WideSample, Dims<8, 20, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
+        u64, NoValue: WideSample, Dims<8, 21, 80>, Dims<8, 21, 80>, Dims<12, 11, 80>;
+        u64, NoValue: WideSample, Dims<8, 20, 80>, Dims<8, 15, 64>, Dims<12, 11, 80>;
         u32, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
         u32, u32: Sample, Dims<12, 19, 80>, Dims<12, 17, 80>, Dims<12, 11, 80>;
         u64, u32: WideSample, Dims<8, 14, 80>, Dims<8, 13, 80>, Dims<12, 7, 80>;

@@ -2,8 +2,9 @@
 
 #![allow(missing_docs, reason = "each field is the kernel of that name")]
 
-use crate::data::{Bare, Payload, Word};
-use crate::kernel::{Dims, Entry, Info, Shape};
+use crate::data::{NoValue, Payload, Word};
+use crate::kernel::{Entry, Info};
+use crate::simt::{Dims, Shape};
 use crate::sorts::adaptive::launches::{Finish, SplitPieces, SplitTop, Survey};
 use crate::sorts::adaptive::plan::Plan;
 use crate::sorts::adaptive::rounds::Rounds;
@@ -87,7 +88,7 @@ family!(Counting { tally: counting::Params, fill: counting::Params } pub team: u
 impl Counting {
     pub const fn of<K: Word, S: Shape, const COUNTERS: u32>() -> Self {
         Self {
-            widths: Widths::of::<K, Bare>(),
+            widths: Widths::of::<K, NoValue>(),
             tally: Entry::of::<counting::Tally<K, S, COUNTERS>>(),
             fill: Entry::of::<counting::Fill<K, Dims<8, 8, 32>>>(),
             team: counting::Tally::<K, S, COUNTERS>::TEAM,

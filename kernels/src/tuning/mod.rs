@@ -41,7 +41,7 @@ pub struct Tuning {
     /// Families that take its place for up to 2^25 keys, if they fit.
     pub short_adaptive: &'static [Adaptive],
     /// The most buckets that one adaptive split makes.
-    pub max_ways: u32,
+    pub max_buckets: u32,
     /// With fewer keys than this for each possible value, the counting sort is mostly its table.
     pub keys_per_counter: u64,
     /// A top-k sorts whole rows, unless narrowing them down first saves it this many keys.

@@ -6,13 +6,14 @@ use crate::adapters::classify::{self, Classify};
 use crate::adapters::fields::{Pack, PackParams, Unpack};
 use crate::adapters::top_k::{self, Delegates, Pick, PickParams};
 use crate::adapters::zip::{Zip, ZipParams};
-use crate::kernel::{Dims, Entry, Info};
+use crate::kernel::{Entry, Info};
 use crate::primitives::gather::{self, Gather};
 use crate::primitives::reduce::{self, Reduce};
 use crate::primitives::scan::{self, Scan};
 use crate::primitives::search::{self, LowerBound};
 use crate::primitives::select::{self, RunLengths, RunParams, Select};
-use crate::user::verdict::{self, Verdict};
+use crate::simt::Dims;
+use crate::sorts::merge_sort::recover::{self, Recover};
 
 /// A kernel for each of some sizes of word.
 pub struct BySize<P: 'static>(&'static [(usize, Entry<P>)]);
@@ -50,7 +51,7 @@ type Long = Dims<8, 32, 64>;
 kernels! {
     CLASSIFY: classify::Params = Classify<Dims<8, 8, 80>>;
     RUN_LENGTHS: RunParams = RunLengths<Four>;
-    VERDICT: verdict::Params = Verdict;
+    RECOVER: recover::Params = Recover;
     ZIP: ZipParams = Zip<Sixteen>;
     --
     DELEGATES: top_k::Params = Delegates { u8: Eight, u16: Eight, u32: Eight, u64: Eight, u128: Four };

@@ -1,8 +1,8 @@
 //! Shapes for tests.
 
 use super::{Adaptive, EightBit, OneBlock, OneWarp, SHIPPED, Tuning, TwoBit};
-use crate::data::Bare;
-use crate::kernel::Dims;
+use crate::data::NoValue;
+use crate::simt::Dims;
 
 type Tiny = Dims<2, 3, 0>;
 
@@ -10,14 +10,14 @@ type Tiny = Dims<2, 3, 0>;
 /// These kernels run on the emulator alone.
 pub static TINY: Tuning = Tuning {
     two_bit: every!(TwoBit: u8, u16, u32, u64, u128; (u32, u64); (Tiny)),
-    eight_bit: every!(EightBit: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
-    one_block: every!(OneBlock: u8, u16, u32, u64, u128; (Bare, u32, u64); (Tiny)),
-    quick_warp: every!(OneWarp: u32, u64, u128; (Bare, u32, u64); (Dims<1, 1, 0>)),
-    one_warp: every!(OneWarp: u32, u64, u128; (Bare, u32, u64); (Dims<2, 2, 0>)),
-    many_blocks: every!(OneBlock: u32, u64, u128; (Bare, u32, u64); (Tiny)),
-    adaptive: every!(Adaptive: u32, u64, u128; (Bare, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny, Dims<1, 5, 0>)),
+    eight_bit: every!(EightBit: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Tiny)),
+    one_block: every!(OneBlock: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Tiny)),
+    quick_warp: every!(OneWarp: u32, u64, u128; (NoValue, u32, u64); (Dims<1, 1, 0>)),
+    one_warp: every!(OneWarp: u32, u64, u128; (NoValue, u32, u64); (Dims<2, 2, 0>)),
+    many_blocks: every!(OneBlock: u32, u64, u128; (NoValue, u32, u64); (Tiny)),
+    adaptive: every!(Adaptive: u32, u64, u128; (NoValue, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny, Dims<1, 5, 0>)),
     short_adaptive: &[],
-    max_ways: 12,
+    max_buckets: 12,
     keys_per_counter: 1,
     least_saving: 500,
     widest_sorted: 200,

@@ -28,9 +28,9 @@ macro_rules! comparator {
         // SAFETY: the code is that of the entry points below.
         unsafe impl $crate::Comparator for $name {
             type Element = $element;
-            type Holder = $crate::user::Holding<
+            type Holder = $crate::sorts::merge_sort::Holding<
                 Self,
-                { ::core::mem::size_of::<$element>() > $crate::user::MAX_HELD_BYTES },
+                { ::core::mem::size_of::<$element>() > $crate::data::MAX_HELD_BYTES },
             >;
             $crate::__code!($name: 4 "merge" "place" "search" "partition");
 
@@ -40,13 +40,13 @@ macro_rules! comparator {
         }
 
         $crate::__entry!($name "partition"
-            $crate::user::partition::Partition<<$name as $crate::Comparator>::Holder>);
+            $crate::sorts::merge_sort::partition::Partition<<$name as $crate::Comparator>::Holder>);
         $crate::__entry!($name "search"
-            $crate::user::search::Search<<$name as $crate::Comparator>::Holder>);
+            $crate::sorts::merge_sort::search::Search<<$name as $crate::Comparator>::Holder>);
         $crate::__entry!($name "place"
-            $crate::user::place::Place<<$name as $crate::Comparator>::Holder>);
+            $crate::sorts::merge_sort::place::Place<<$name as $crate::Comparator>::Holder>);
         $crate::__entry!($name "merge"
-            $crate::user::merge::Merge<<$name as $crate::Comparator>::Holder>);
+            $crate::sorts::merge_sort::merge::Merge<<$name as $crate::Comparator>::Holder>);
     };
 }
 

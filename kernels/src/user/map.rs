@@ -2,12 +2,12 @@
 
 use core::marker::PhantomData;
 
-use super::{Data, Function, MAX_HELD_BYTES, Pod};
-use crate::collective::{Reducer, Tile};
-use crate::data::Integers;
-use crate::kernel::{Dims, Kernel, Shape};
+use super::{Function, Pod};
+use crate::collective::{BlockScan, Tile};
+use crate::data::{Element, Integers, MAX_HELD_BYTES};
+use crate::kernel::Kernel;
 use crate::primitives::reduce::add_up;
-use crate::simt::{Arena, Block, Global, guard};
+use crate::simt::{Arena, Block, Dims, Global, Shape, guard};
 
 /// Few items, as each is a copy of the function.
 type Map = Dims<8, 8, 0>;
@@ -31,8 +31,8 @@ pub struct Params<F> {
 impl<F: Function> Params<F> {
     /// Tells `take` the output for each item in use, of the tile that starts at `start`.
     fn apply(&self, tile: Tile<Map>, start: u64, mut take: impl FnMut(u32, F::Output)) {
-        let from = self.from.cast::<Data<F::Input>>();
-        let mut call = |i, input: &Data<F::Input>| {
+        let from = self.from.cast::<Element<F::Input>>();
+        let mut call = |i, input: &Element<F::Input>| {
             if let Some(output) = guard(self.panicked, None, || Some(self.function.call(&input.0)))
             {
                 take(i, output);
@@ -61,19 +61,19 @@ impl<F: Function<Output: Pod>> Kernel for Transform<F> {
     fn run(self, block: Block<Map>, params: &Params<F>) {
         let ((tile, start), to) =
             (Tile::numbered(block, block.index(), params.len), params.to.array.cast());
-        params.apply(tile, start, |i, output| to.store(tile.index(start, i), Data(output)));
+        params.apply(tile, start, |i, output| to.store(tile.index(start, i), Element(output)));
     }
 }
 
 /// Counts the inputs for which the function is true.
-pub struct CountIf<F>(Reducer<Map>, PhantomData<F>);
+pub struct CountIf<F>(BlockScan<Map>, PhantomData<F>);
 
 impl<F: Function<Output = bool>> Kernel for CountIf<F> {
     type Params = Params<F>;
     type Shape = Map;
 
     fn carve(arena: &mut Arena) -> Self {
-        Self(Reducer::carve(arena), PhantomData)
+        Self(BlockScan::carve(arena), PhantomData)
     }
 
     fn run(self, block: Block<Map>, params: &Params<F>) {

@@ -2,10 +2,9 @@
 
 use super::Params;
 use super::workspace::{Column, List, NO_SEGMENT, Piece, Pieces};
-use crate::collective::{Bounds, Reducer};
+use crate::collective::{BlockScan, Bounds};
 use crate::data::{Span, Word};
-use crate::kernel::Shape;
-use crate::simt::{Block, Shared, strided};
+use crate::simt::{Block, Shape, Shared, strided};
 
 /// A bucket, and how to cut it.
 #[derive(Clone, Copy)]
@@ -37,7 +36,7 @@ impl Cutting {
     pub fn cut<S: Shape>(
         self,
         block: Block<S>,
-        reducer: Reducer<S>,
+        block_scan: BlockScan<S>,
         keys_in: impl Fn(u32) -> u32,
         (pieces, place): (Pieces, impl Fn(u32) -> u32),
         on_group: impl Fn(u32, core::ops::Range<u32>),
@@ -49,7 +48,7 @@ impl Cutting {
             let group = first + block.thread();
             let len = core::mem::replace(&mut upcoming, count(group + S::THREADS));
             block.sync();
-            let sums = reducer.scan(block, len);
+            let sums = block_scan.exclusive_sum(block, len);
             let ranks = done + sums.before..done + sums.before + len;
             if len > 0 {
                 self.list(self.column.skip(group * self.group), &ranks, pieces, &place);

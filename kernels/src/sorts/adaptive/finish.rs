@@ -6,8 +6,8 @@ use super::runs::Gatherer;
 use super::workspace::{Column, Leftover, List, ONE_ORDINAL};
 use crate::collective::{Bounds, Tile};
 use crate::data::{Payload, Span, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Pending, Shared};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Pending, Shape, Shared};
 use crate::sorts::block_sort::BlockSort;
 
 /// A block fills this many tiles in about the time that it takes to sort one.
@@ -23,7 +23,7 @@ pub struct Finisher<K, V, S> {
 impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
     pub fn carve(arena: &mut Arena) -> Self {
         let sort = BlockSort::carve(arena);
-        let gatherer = Gatherer::carve(arena, sort.stage.words, sort.stage.reducer);
+        let gatherer = Gatherer::carve(arena, sort.stage.words, sort.stage.block_scan);
         Self { sort, gatherer, mailbox: arena.take(2) }
     }
 
@@ -65,7 +65,7 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
     }
 
     fn load(self, tile: Tile<S>, params: &Params) -> S::Items<K> {
-        self.sort.stage.gather(tile, params.spare, self.gatherer.indices(tile))
+        self.sort.stage.gather(tile, params.alternate, self.gatherer.indices(tile))
     }
 
     fn leave_over(
@@ -85,7 +85,7 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
         }
         let cutting = Cutting { column, extent, piece_len: params.stray_len, segment, group: 1 };
         let (keys_in, place) = (|row| column.run(work.last.table, row).1, |number| first + number);
-        cutting.cut(block, self.sort.stage.reducer, keys_in, (work.strays, place), |_, _| ());
+        cutting.cut(block, self.sort.stage.block_scan, keys_in, (work.strays, place), |_, _| ());
     }
 
     /// Writes this block's share of a round's strays home, and notes their bounds.
@@ -97,11 +97,12 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
             let tile = Tile::new(block, piece.len);
             if !V::STABLE && piece.column.rows == 0 {
                 let key = order.key(stray_bounds.load(number).min);
-                tile.write(params.home.keys.cast().skip(piece.target), |_| key);
+                tile.write(params.primary.keys.cast().skip(piece.target), |_| key);
             } else {
                 self.gatherer.locate(block, work.last.table, piece.column, piece.skip);
                 let keys = self.load(tile, params);
-                let bounds = stage.reducer.bounds(block, tile.bounds(order.ordinals::<K, S>(keys)));
+                let bounds =
+                    stage.block_scan.bounds(block, tile.bounds(order.ordinals::<K, S>(keys)));
                 if block.thread() == 0 {
                     stray_bounds.store(number, bounds);
                 }
@@ -109,7 +110,7 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
                     stage.park(tile, stage.keys, keys);
                     block.sync();
                 }
-                stage.store(tile, params.home, piece.target.into(), |slot| slot);
+                stage.store(tile, params.primary, piece.target.into(), |slot| slot);
             }
             block.sync();
         }

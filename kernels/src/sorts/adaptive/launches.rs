@@ -9,8 +9,8 @@ use super::workspace::{List, Segment};
 use super::{Params, presorted};
 use crate::collective::Tile;
 use crate::data::{Payload, Span, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Pending};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Pending, Shape};
 
 /// Chooses each span's map. If there is but one, the other blocks check whether it is in order.
 pub struct Survey<K, S>(Surveyor<K, S>);
@@ -48,7 +48,7 @@ impl<K: Word, S: Shape> Survey<K, S> {
         let ways = if is_top {
             limits.top(span.len)
         } else {
-            limits.to_finish(span.len, limits.least_ways)
+            limits.to_finish(span.len, limits.min_buckets)
         };
         let segment = Segment {
             span,
@@ -121,7 +121,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitPieces<K, V, S> {
         let splitter = Splitter::carve(arena);
         Self {
             splitter,
-            gatherer: Gatherer::carve(arena, splitter.stage.words, splitter.stage.reducer),
+            gatherer: Gatherer::carve(arena, splitter.stage.words, splitter.stage.block_scan),
         }
     }
 
@@ -135,7 +135,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitPieces<K, V, S> {
         let segment = Pending::load(work.segments, piece.segment);
         gatherer.locate(block, work.top.table, piece.column, piece.skip);
         let tile = Tile::new(block, piece.len);
-        let keys = splitter.stage.gather(tile, params.home, gatherer.indices(tile));
+        let keys = splitter.stage.gather(tile, params.primary, gatherer.indices(tile));
         splitter.split(tile, keys, params, &segment.get().last(), piece.target);
     }
 }

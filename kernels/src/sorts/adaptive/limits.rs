@@ -18,10 +18,10 @@ pub struct Limits {
     /// The samples to take for each such bucket.
     pub samples: u32,
     /// The most buckets in a segment: from [`SURE_WAYS`](super::workspace::SURE_WAYS) to
-    /// [`MAX_WAYS`](crate::collective::MAX_WAYS).
-    pub max_ways: u32,
+    /// [`MAX_BUCKETS`](crate::collective::MAX_BUCKETS).
+    pub max_buckets: u32,
     /// The least number of buckets to make of a span that is split once.
-    pub least_ways: u32,
+    pub min_buckets: u32,
     /// Spans that are longer than this are split twice.
     pub one_split: u32,
     /// The size to aim for in the first of those splits.
@@ -58,7 +58,7 @@ impl Limits {
     }
 
     fn ways(self, even: u32, uneven: u32) -> Ways {
-        let capped = |ways: u32| ways.min(self.max_ways);
+        let capped = |ways: u32| ways.min(self.max_buckets);
         Ways {
             even: capped(even),
             uneven: capped(uneven),

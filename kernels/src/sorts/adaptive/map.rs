@@ -1,10 +1,9 @@
 //! Applies a segment's map from ordinals to buckets.
 
 use super::workspace::{Level, Segment};
-use crate::collective::{MAX_WAYS, Tile};
+use crate::collective::{MAX_BUCKETS, Tile};
 use crate::data::Word;
-use crate::kernel::Shape;
-use crate::simt::{Arena, Shared, opaque, strided};
+use crate::simt::{Arena, Shape, Shared, opaque, strided};
 
 /// Finds buckets. Its memory holds the cuts as a binary tree, row by row. A key's *path* has a bit
 /// for each turn that it took, the first lowest, and is its place in the next row. So a step is a
@@ -16,7 +15,7 @@ pub struct Map<K> {
 
 impl<K: Word> Map<K> {
     pub fn carve(arena: &mut Arena) -> Self {
-        Self { tree: arena.take(MAX_WAYS) }
+        Self { tree: arena.take(MAX_BUCKETS) }
     }
 
     /// The bucket of each ordinal. May include a barrier.

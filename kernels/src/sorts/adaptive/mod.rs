@@ -34,7 +34,7 @@ pub mod workspace;
 pub use limits::Limits;
 pub use sample::Sample;
 
-use crate::data::{Columns, Spans, Transfer};
+use crate::data::{KeyValueArrays, SortArgs, Spans};
 use presorted::Findings;
 use workspace::Workspace;
 
@@ -43,13 +43,13 @@ use workspace::Workspace;
 #[repr(C)]
 pub struct Params {
     /// The input and the output.
-    pub data: Transfer,
+    pub data: SortArgs,
     /// The parts of it to sort: the first segments.
     pub spans: Spans,
     /// The output arrays, with a stand-in for the keys if they are not wanted.
-    pub home: Columns,
+    pub primary: KeyValueArrays,
     /// Scratch as large as `home`.
-    pub spare: Columns,
+    pub alternate: KeyValueArrays,
     /// The lists and tables.
     pub work: Workspace,
     /// How to size buckets.
@@ -66,7 +66,7 @@ pub struct Params {
     /// Whether the input is one span that is sorted in place, and so is worth checking for order.
     pub checks_order: bool,
     /// Whether the keys are bare, so that equal ones cannot be told apart.
-    pub bare: bool,
+    pub keys_only: bool,
 }
 
 impl Params {

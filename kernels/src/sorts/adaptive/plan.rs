@@ -5,10 +5,10 @@ use super::limits::{AMPLE_SAMPLES, Ways};
 use super::survey::Surveyor;
 use super::workspace::{Column, GROUP, List, Segment};
 use super::{Params, map};
-use crate::collective::MAX_WAYS;
+use crate::collective::MAX_BUCKETS;
 use crate::data::{Span, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global, Shared, strided};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape, Shared, strided};
 
 /// Pieces are listed stripe by stripe: first those from the start of every bucket, and so on. Then
 /// blocks that run together read neighbouring runs, and share the sectors in which those meet.
@@ -27,7 +27,7 @@ fn top_bucket<K: Word>(params: &Params, top: &Segment, way: u32) -> (Cutting, Op
         group: GROUP,
     };
     let cut = |cut| work.top.cuts.cast::<K>().load(top.first_bucket + cut);
-    (cutting, (params.bare && map::has_one_ordinal(top, way, cut)).then(|| cut(way)))
+    (cutting, (params.keys_only && map::has_one_ordinal(top, way, cut)).then(|| cut(way)))
 }
 
 /// Plans a top bucket in each block.
@@ -46,7 +46,7 @@ impl<K: Word, S: Shape> Kernel for Plan<K, S> {
     fn carve(arena: &mut Arena) -> Self {
         Self {
             surveyor: Surveyor::carve(arena),
-            counts: arena.take(MAX_WAYS),
+            counts: arena.take(MAX_BUCKETS),
             offsets: arena.take(STRIPES),
         }
     }
@@ -116,7 +116,7 @@ impl<K: Word, S: Shape> Plan<K, S> {
         let place = |number| self.offsets.load(number * STRIPES / cutting.count()) + number;
         let keys_in = |group| work.top_sums.load(top.sums + group * top.ways + way);
         // Until a sample is fetched, its place holds the group of rows that it is in.
-        cutting.cut(block, surveyor.reducer, keys_in, (work.pieces, place), |group, ranks| {
+        cutting.cut(block, surveyor.block_scan, keys_in, (work.pieces, place), |group, ranks| {
             sample.within(ranks).for_each(|i| surveyor.samples.store(i, K::truncate(group.into())));
         });
 
@@ -129,7 +129,7 @@ impl<K: Word, S: Shape> Plan<K, S> {
                 sample.hash(i),
             )
         };
-        let sampled = surveyor.fetch::<8>(block, params, params.home.keys, sample.size, index);
+        let sampled = surveyor.fetch::<8>(block, params, params.primary.keys, sample.size, index);
         let segment = Segment { span, ..surveyor.choose(block, sample.size, sampled, ways) };
         let place = work.segments.skip(cutting.segment);
         surveyor.publish_last(block, params, (0, params.split_tile), place, segment);

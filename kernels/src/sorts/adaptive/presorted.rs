@@ -2,8 +2,7 @@
 
 use super::Params;
 use crate::data::{Payload, Word};
-use crate::kernel::Shape;
-use crate::simt::{Block, Global, Plain, strided};
+use crate::simt::{Block, Global, Plain, Shape, strided};
 
 /// Pairs of keys that a thread has in flight.
 const BATCH: usize = 4;
@@ -11,7 +10,7 @@ const BATCH: usize = 4;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
     Ascending,
-    /// With no ties, unless the keys are bare: reversing would change their order.
+    /// With no ties, unless the keys are keys_only: reversing would change their order.
     Descending,
 }
 
@@ -53,7 +52,7 @@ pub fn check<K: Word, S: Shape>(block: Block<S>, params: &Params, share: u32, sh
         for &(left, right) in &pairs {
             let (left, right) = (order.ordinal(left), order.ordinal(right));
             seen[0] |= left > right;
-            seen[1] |= (left < right) | (left == right) & !params.bare;
+            seen[1] |= (left < right) | (left == right) & !params.keys_only;
         }
         for which in 0..2 {
             if !broken[which] && block.any(seen[which]) {

@@ -4,8 +4,7 @@ use super::survey::Surveyor;
 use super::workspace::{Column, GROUP, Level, List, ONE_ORDINAL, Segment};
 use super::{Params, map};
 use crate::data::Word;
-use crate::kernel::Shape;
-use crate::simt::{Block, Global};
+use crate::simt::{Block, Global, Shape};
 
 impl<K: Word, S: Shape> Surveyor<K, S> {
     /// Stores a segment whose buckets will be split again, as that of span `number`.
@@ -42,7 +41,8 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         self.store(block, work.last, place, segment);
         for bucket in block.cover(segment.ways) {
             let mut column = Column::of(&segment, bucket, tile);
-            if params.bare && map::has_one_ordinal(&segment, bucket, |cut| self.cuts.load(cut)) {
+            if params.keys_only && map::has_one_ordinal(&segment, bucket, |cut| self.cuts.load(cut))
+            {
                 column.stride |= ONE_ORDINAL;
             }
             work.buckets.store(segment.first_bucket + bucket, column);

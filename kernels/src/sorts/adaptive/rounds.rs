@@ -10,8 +10,8 @@ use super::workspace::{Leftover, List, NO_SEGMENT, SURE_WAYS, Segment};
 use super::{Params, presorted};
 use crate::collective::{Bounds, GridBarrier, Tile};
 use crate::data::{Payload, Span, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Shape};
 
 /// Runs rounds until no bucket is left over. Its tile must be the capacity of a bucket.
 pub struct Rounds<K, V, S> {
@@ -84,7 +84,7 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
             let whole = Leftover { start: 0, len: params.len(), first_stray: 0 };
             let leftover = if round == 0 { whole } else { work.leftovers.load(number) };
             let span = Span { start: leftover.start, len: leftover.len };
-            let least = if round == 0 { params.limits.least_ways } else { SURE_WAYS / 2 };
+            let least = if round == 0 { params.limits.min_buckets } else { SURE_WAYS / 2 };
             let ways = params.limits.to_finish(span.len, least);
             let bounds = (round > 0).then(|| self.exact_bounds(block, params, leftover));
 
@@ -93,7 +93,7 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
                 // Dividing the true range makes progress whatever the sample would have said.
                 Some(bounds) if round.is_multiple_of(2) => dividing(bounds, ways.most),
                 _ => {
-                    let keys = if round == 0 { params.data.from.keys } else { params.home.keys };
+                    let keys = if round == 0 { params.data.from.keys } else { params.primary.keys };
                     surveyor.survey::<4>(block, params, keys, span, ways)
                 }
             };
@@ -109,7 +109,7 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
         block
             .cover(leftover.len.div_ceil(S::TILE))
             .for_each(|stray| mine.include(strays.load(stray)));
-        let bounds = self.surveyor.reducer.bounds(block, mine);
+        let bounds = self.surveyor.block_scan.bounds(block, mine);
         block.sync();
         bounds
     }
@@ -119,7 +119,7 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
         let (work, len) = (&params.work, params.len());
         let (from, tiles) = match round {
             0 => (params.data.from, len.div_ceil(S::TILE)),
-            _ => (params.home, work.length(round - 1, List::Strays).load(0u32)),
+            _ => (params.primary, work.length(round - 1, List::Strays).load(0u32)),
         };
         for number in block.jobs(tiles) {
             let (mut start, mut end, mut segment) = (number * S::TILE, len, 0);

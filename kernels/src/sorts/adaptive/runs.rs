@@ -1,10 +1,9 @@
 //! Finds the keys of a bucket, which lie in a run in each tile of its segment.
 
 use super::workspace::{Column, Segment};
-use crate::collective::{Reducer, Tile};
+use crate::collective::{BlockScan, Tile};
 use crate::data::Span;
-use crate::kernel::Shape;
-use crate::simt::{Arena, Block, Global, Shared, strided, warp};
+use crate::simt::{Arena, Block, Global, Shape, Shared, strided, warp};
 
 impl Column {
     pub(super) fn of(segment: &Segment, bucket: u32, tile: u32) -> Self {
@@ -41,13 +40,13 @@ pub struct Gatherer<S> {
     rows: Shared<u64>,
     /// For each run that is not empty, what to add to a position to get its index.
     offsets: Shared<u32>,
-    reducer: Reducer<S>,
+    block_scan: BlockScan<S>,
 }
 
 impl<S: Shape> Gatherer<S> {
     /// `offsets` is borrowed room for a tile of words, and for one more for each row that is skipped.
-    pub fn carve(arena: &mut Arena, offsets: Shared<u32>, reducer: Reducer<S>) -> Self {
-        Self { rows: arena.take(S::TILE / 32), offsets, reducer }
+    pub fn carve(arena: &mut Arena, offsets: Shared<u32>, block_scan: BlockScan<S>) -> Self {
+        Self { rows: arena.take(S::TILE / 32), offsets, block_scan }
     }
 
     /// Locates the first tile's worth of keys in `column` after `skip`, and returns the
@@ -65,7 +64,7 @@ impl<S: Shape> Gatherer<S> {
             let row = first + block.thread();
             let (slot, len) = column.run(table, row);
             let mine = (u64::from(len > 0) << FIELD | u64::from(slot)) << FIELD | u64::from(len);
-            let sums = self.reducer.scan(block, mine);
+            let sums = self.block_scan.exclusive_sum(block, mine);
             let [keys_before, _, runs_before] = fields(sums.before);
             let (from, to) = (extent.len + keys_before, extent.len + keys_before + len);
             let positions = from.saturating_sub(skip)..to.saturating_sub(skip).min(S::TILE);

@@ -5,10 +5,9 @@ use core::ops::Range;
 use super::Params;
 use super::map::Map;
 use super::workspace::{GROUP, Segment};
-use crate::collective::{MAX_WAYS, Ranking, Stage, Tag, Tile};
+use crate::collective::{MAX_BUCKETS, Ranking, Stage, Tag, Tile};
 use crate::data::{Payload, Word};
-use crate::kernel::Shape;
-use crate::simt::Arena;
+use crate::simt::{Arena, Shape};
 
 #[derive(Clone, Copy)]
 pub struct Splitter<K, V, S> {
@@ -19,7 +18,7 @@ pub struct Splitter<K, V, S> {
 
 impl<K: Word, V: Payload, S: Shape> Splitter<K, V, S> {
     pub fn carve(arena: &mut Arena) -> Self {
-        let counters = Ranking::<S>::room(MAX_WAYS, V::STABLE).max(S::TILE + GROUP);
+        let counters = Ranking::<S>::room(MAX_BUCKETS, V::STABLE).max(S::TILE + GROUP);
         Self { stage: Stage::carve(arena, counters), map: Map::carve(arena) }
     }
 
@@ -34,7 +33,8 @@ impl<K: Word, V: Payload, S: Shape> Splitter<K, V, S> {
     ) {
         let (stage, work, order) = (self.stage, &params.work, &params.data.order);
         let is_top = segment.is_top != 0;
-        let (level, to) = if is_top { (work.top, params.home) } else { (work.last, params.spare) };
+        let (level, to) =
+            if is_top { (work.top, params.primary) } else { (work.last, params.alternate) };
         let ordinals = order.ordinals::<K, S>(keys);
         let buckets = self.map.buckets(tile, level, segment, ordinals);
         let row = (start - segment.span.start) / S::TILE;

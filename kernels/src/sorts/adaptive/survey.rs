@@ -7,17 +7,16 @@
 use super::limits::Ways;
 use super::workspace::Segment;
 use super::{Params, Sample, sample};
-use crate::collective::{Bounds, MAX_WAYS, Reducer, merge_sort};
+use crate::collective::{BlockScan, Bounds, MAX_BUCKETS, merge_sort};
 use crate::data::{Span, Word};
-use crate::kernel::Shape;
-use crate::simt::{Arena, Block, Global, Shared, strided};
+use crate::simt::{Arena, Block, Global, Shape, Shared, strided};
 use crate::sorts::linear::Linear;
 
 #[derive(Clone, Copy)]
 pub struct Surveyor<K, S> {
     /// The sampled ordinals.
     pub samples: Shared<K>,
-    pub reducer: Reducer<S>,
+    pub block_scan: BlockScan<S>,
     /// The sample's histogram, and then the cuts.
     pub cuts: Shared<K>,
     pub mailbox: Shared<u32>,
@@ -30,8 +29,8 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         const { assert!(K::BITS >= 32, "the arrays also hold counts and positions") };
         Self {
             samples: arena.take(S::TILE),
-            reducer: Reducer::carve(arena),
-            cuts: arena.take(MAX_WAYS),
+            block_scan: BlockScan::carve(arena),
+            cuts: arena.take(MAX_BUCKETS),
             mailbox: arena.take(4),
         }
     }
@@ -78,7 +77,7 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
                 }
             }
         }
-        self.reducer.bounds(block, bounds)
+        self.block_scan.bounds(block, bounds)
     }
 
     /// A segment with a map that suits the `size` samples. Its cuts, if any, are in shared memory.
@@ -123,7 +122,7 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
             block.sync();
             let bucket = first + block.thread();
             let count = u64::from(if bucket < ways { counts.load(bucket) } else { 0 });
-            let sums = self.reducer.scan(block, (count * count) << 32 | count);
+            let sums = self.block_scan.exclusive_sum(block, (count * count) << 32 | count);
             // Kolmogorov and Smirnov's test, which sees slopes.
             let drift = u64::from(((done + sums.before) as u32 * ways).abs_diff(bucket * size));
             drifts |= bucket < ways
@@ -141,7 +140,7 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
         block.cover(padding).for_each(|i| self.samples.store(size + i, K::MAX));
         block.sync();
         let (read, write) = (|i| self.samples.load(i), |i, ordinal| self.samples.store(i, ordinal));
-        merge_sort(block, self.reducer, size, read, write);
+        merge_sort(block, self.block_scan, size, read, write);
     }
 
     /// Cuts the sorted samples at their quantiles, and returns the number of cuts. A key that
@@ -166,7 +165,7 @@ impl<K: Word, S: Shape> Surveyor<K, S> {
                     mine = 1 | u32::from(heavy && least < ordinal) << 16;
                 }
             }
-            let sums = self.reducer.scan(block, mine);
+            let sums = self.block_scan.exclusive_sum(block, mine);
             let (from, to) = (cuts(done + sums.before), cuts(done + sums.before + mine));
             if to > from + 1 {
                 self.cuts.store(from, ordinal - K::ONE);

@@ -6,8 +6,7 @@
 use super::{BlockSort, exchange};
 use crate::collective::{Bounds, Tile};
 use crate::data::{Payload, Word};
-use crate::kernel::Shape;
-use crate::simt::{Block, opaque, warp};
+use crate::simt::{Block, Shape, opaque, warp};
 use crate::sorts::linear::Linear;
 
 impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
@@ -95,7 +94,7 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
             let count = counters.load(first + i);
             (sum, fullest) = (sum + count, fullest.max(count));
         });
-        let mut start = self.stage.reducer.scan(block, sum).before;
+        let mut start = self.stage.block_scan.exclusive_sum(block, sum).before;
         tile.rows(|i| {
             let count = counters.load(first + i);
             counters.store(first + i, start);

@@ -2,8 +2,7 @@
 
 use crate::collective::{Tile, network};
 use crate::data::Word;
-use crate::kernel::{Dims, Shape};
-use crate::simt::{Shared, opaque, warp};
+use crate::simt::{Dims, Shape, Shared, opaque, warp};
 
 /// The shape of the window that a warp lays over a border between two warps' stretches.
 type Border = Dims<1, 2, 0>;

@@ -1,10 +1,9 @@
-//! Bare keys of a few consecutive values need only be counted.
+//! NoValue keys of a few consecutive values need only be counted.
 
 use super::BlockSort;
 use crate::collective::{Sums, Tile};
 use crate::data::{Payload, Word};
-use crate::kernel::Shape;
-use crate::simt::{Global, strided, warp};
+use crate::simt::{Global, Shape, strided, warp};
 
 /// A lane for each value.
 pub const VALUES: u32 = 32;

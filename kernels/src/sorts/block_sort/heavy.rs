@@ -5,8 +5,7 @@ use core::ops::Range;
 
 use super::exchange::MAX_BIN;
 use crate::data::Word;
-use crate::kernel::Shape;
-use crate::simt::{Arena, Block, Shared, strided, warp};
+use crate::simt::{Arena, Block, Shape, Shared, strided, warp};
 
 /// The crowded bins of a tile.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! Sorts one tile inside a block, for keys of any width.
 //!
-//! Bare keys are sorted as their ordinals. Keys with values stay parked, and a 32-bit *proxy* is
+//! NoValue keys are sorted as their ordinals. Keys with values stay parked, and a 32-bit *proxy* is
 //! sorted in the place of each: a window of its ordinal above its position. The position breaks
 //! ties, which makes the sort stable. The window says where the key lies among the tile's others, so
 //! it nearly always decides the order, and the few keys that it leaves tied are compared in full.
@@ -15,9 +15,9 @@ mod heavy;
 mod ties;
 
 use crate::collective::{Bounds, Ranked, Stage, Tile, merge_sort};
-use crate::data::{Columns, Order, Payload, Span, Spans, Transfer, Word};
-use crate::kernel::{Kernel, Shape};
-use crate::simt::{Arena, Block, Global, opaque};
+use crate::data::{KeyValueArrays, Order, Payload, SortArgs, Span, Spans, Word};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Global, Shape, opaque};
 use heavy::Crowds;
 
 /// The parameters of [`BlockSort`].
@@ -25,7 +25,7 @@ use heavy::Crowds;
 #[repr(C)]
 pub struct Params {
     /// The keys.
-    pub data: Transfer,
+    pub data: SortArgs,
     /// The parts of them to sort.
     pub spans: Spans,
 }
@@ -65,10 +65,17 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
     const POSITION_BITS: u32 = S::TILE.ilog2() + 1;
 
     /// Sorts a tile that is not empty, and writes it to `to` from `start` on.
-    pub fn sort(self, tile: Tile<S>, keys: S::Items<K>, order: &Order, to: Columns, start: u64) {
+    pub fn sort(
+        self,
+        tile: Tile<S>,
+        keys: S::Items<K>,
+        order: &Order,
+        to: KeyValueArrays,
+        start: u64,
+    ) {
         let stage = self.stage;
         let ordinals = order.ordinals::<K, S>(keys);
-        let bounds = stage.reducer.bounds(tile.block, tile.bounds(ordinals));
+        let bounds = stage.block_scan.bounds(tile.block, tile.bounds(ordinals));
         if V::STABLE {
             let span_bits = (bounds.max - bounds.min).significant_bits();
             let is_lossy = span_bits > order.bits().start + 32 - Self::POSITION_BITS;
@@ -97,7 +104,13 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
         }
         if !self.sort_by_bins(tile, ordinals, bounds, false) {
             let write = |slot, ordinal| staged.store(slot, ordinal);
-            merge_sort(tile.block, self.stage.reducer, tile.len, |slot| staged.load(slot), write);
+            merge_sort(
+                tile.block,
+                self.stage.block_scan,
+                tile.len,
+                |slot| staged.load(slot),
+                write,
+            );
         }
         if order.is_identity() && !S::COMPACT && K::BITS > 32 {
             tile.write(keys, |slot| staged.load(slot));
@@ -140,7 +153,7 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
         }
         if !is_lossy && !S::COMPACT {
             let write = |slot, proxy| words.store(slot, proxy);
-            merge_sort(tile.block, self.stage.reducer, tile.len, |slot| words.load(slot), write);
+            merge_sort(tile.block, self.stage.block_scan, tile.len, |slot| words.load(slot), write);
         } else {
             let read = |slot| {
                 let proxy = words.load(slot);
@@ -148,7 +161,7 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
                 Ranked { ordinal: if position < tile.len { ordinal } else { K::MAX }, position }
             };
             let write = |slot, Ranked { position, .. }| words.store(slot, position);
-            merge_sort(tile.block, self.stage.reducer, tile.len, read, write);
+            merge_sort(tile.block, self.stage.block_scan, tile.len, read, write);
         }
     }
 }

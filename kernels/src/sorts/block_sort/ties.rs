@@ -1,8 +1,7 @@
 //! Orders the few neighbours that their proxies leave tied.
 
 use crate::collective::Tile;
-use crate::kernel::Shape;
-use crate::simt::{Shared, opaque, strided};
+use crate::simt::{Shape, Shared, opaque, strided};
 
 /// Steps of exchanges before a merge sort is the better bet.
 const STEPS: u32 = 8;

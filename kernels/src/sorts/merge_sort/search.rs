@@ -4,10 +4,10 @@
 //! among each other. Then it skips all the shares that surely come before the tile.
 
 use super::Holder;
-use super::pass::{MAX_WAYS, Pass, rank};
+use super::pass::{MAX_FAN_IN, Pass, rank};
 use crate::data::Fault;
-use crate::kernel::{Dims, Kernel, Shape};
-use crate::simt::{Arena, Block, Shared};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Dims, Shape, Shared};
 
 type Threads = Dims<8, 1, 0>;
 
@@ -26,7 +26,7 @@ impl<H: Holder> Kernel for Search<H> {
     type Shape = Threads;
 
     fn carve(arena: &mut Arena) -> Self {
-        let (counts, skipped) = (arena.take(MAX_WAYS), arena.take(MAX_WAYS));
+        let (counts, skipped) = (arena.take(MAX_FAN_IN), arena.take(MAX_FAN_IN));
         Self { samples: arena.take(Threads::THREADS), counts, skipped }
     }
 
@@ -35,25 +35,25 @@ impl<H: Holder> Kernel for Search<H> {
             return;
         }
         let (number, wanted) = (block.index(), pass.tiles_before(block.index()) * pass.tile);
-        for way in block.cover(MAX_WAYS) {
+        for way in block.cover(MAX_FAN_IN) {
             self.counts.store(way, 0);
             self.skipped.store(way, 0);
         }
         block.sync();
 
-        let own = block.thread() / (Threads::THREADS / pass.ways);
+        let own = block.thread() / (Threads::THREADS / pass.fan_in);
         let (run, mut to_skip) = ([own, own + 1].map(|way| pass.run_start(number, way)), wanted);
         while to_skip > 0 {
             self.round(block, pass, own, run, to_skip);
-            let skipped: u32 = (0..MAX_WAYS).map(|way| self.skipped.load(way)).sum();
+            let skipped: u32 = (0..MAX_FAN_IN).map(|way| self.skipped.load(way)).sum();
             if skipped > wanted || wanted - skipped == to_skip {
-                return pass.rule.faults.report(Fault::Inconsistent);
+                return pass.comparison.faults.report(Fault::Inconsistent);
             }
             to_skip = wanted - skipped;
         }
-        for way in block.cover(MAX_WAYS) {
+        for way in block.cover(MAX_FAN_IN) {
             pass.cuts.store(
-                number * MAX_WAYS + way,
+                number * MAX_FAN_IN + way,
                 pass.run_start(number, way) + self.skipped.load(way),
             );
         }
@@ -70,7 +70,7 @@ impl<H: Holder> Search<H> {
         [start, end]: [u32; 2],
         to_skip: u32,
     ) {
-        let shares_log = Threads::THREADS.ilog2() - pass.ways.ilog2();
+        let shares_log = Threads::THREADS.ilog2() - pass.fan_in.ilog2();
         let (share, place) =
             (((to_skip - 1) >> shares_log) + 1, block.thread() - (own << shares_log));
         let cut = start + self.skipped.load(own);
@@ -82,12 +82,12 @@ impl<H: Holder> Search<H> {
         self.samples.store(block.thread(), sample);
         block.sync();
 
-        let read = |way: u32, i| self.samples.load((way.min(pass.ways - 1) << shares_log) + i);
+        let read = |way: u32, i| self.samples.load((way.min(pass.fan_in - 1) << shares_log) + i);
         let lens = (|way| self.counts.load(way), 1 << shares_log);
-        let whole_shares = place + 1 + rank::<H>(&pass.rule, (sample, own), lens, read);
+        let whole_shares = place + 1 + rank::<H>(&pass.comparison, (sample, own), lens, read);
         // Each other run may also have all but one element of a further share before the sample.
         let most =
-            u64::from(whole_shares) * u64::from(share) + u64::from((pass.ways - 1) * (share - 1));
+            u64::from(whole_shares) * u64::from(share) + u64::from((pass.fan_in - 1) * (share - 1));
         if most <= to_skip.into() {
             self.skipped.counter(own).fetch_add(to - from);
         }

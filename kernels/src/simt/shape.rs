@@ -2,7 +2,7 @@
 
 use core::ops::{Index, IndexMut, Range};
 
-use crate::simt::opaque;
+use super::opaque;
 
 /// How many threads a block has, and how many keys each one holds.
 pub trait Shape: Copy + 'static {

@@ -5,8 +5,8 @@
 //! the input of the first failed pass is intact.
 
 use crate::data::{Fault, Faults};
-use crate::kernel::{Dims, Kernel, Shape};
-use crate::simt::{Arena, Block, Global};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Dims, Global, Shape};
 
 /// The faults of a step. They come first among all, so each step has only this many words.
 const FAULTS: [Fault; 2] = [Fault::Panicked, Fault::Inconsistent];
@@ -38,7 +38,7 @@ pub(super) fn pass_on(own: Faults) -> bool {
     forward(Faults(Global::at(own.0.address() - u64::from(4 * WORDS))), own)
 }
 
-/// The parameters of [`Verdict`].
+/// The parameters of [`Recover`].
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Params {
@@ -47,11 +47,11 @@ pub struct Params {
     /// The number of steps.
     pub steps: u32,
     /// A bit for each step that reads the spare copy.
-    pub away: u64,
+    pub reads_alternate: u64,
     /// The spare copy.
-    pub spare: Global<u8>,
+    pub alternate: Global<u8>,
     /// The elements.
-    pub home: Global<u8>,
+    pub primary: Global<u8>,
     /// The size of either.
     pub bytes: u64,
     /// Where to report a failure.
@@ -59,11 +59,11 @@ pub struct Params {
 }
 
 /// After a failure, reports it and brings the elements home.
-pub struct Verdict;
+pub struct Recover;
 
 type Threads = Dims<8, 1, 32>;
 
-impl Kernel for Verdict {
+impl Kernel for Recover {
     type Params = Params;
     type Shape = Threads;
 
@@ -80,8 +80,8 @@ impl Kernel for Verdict {
             .take_while(|&step| matches!(are_set(faults(step)), [false, false]))
             .count();
         let mut at = u64::from(block.index() * Threads::THREADS + block.thread());
-        while params.away >> failed & 1 != 0 && at < params.bytes {
-            params.home.store(at, params.spare.load(at));
+        while params.reads_alternate >> failed & 1 != 0 && at < params.bytes {
+            params.primary.store(at, params.alternate.load(at));
             at += u64::from(block.count() * Threads::THREADS);
         }
     }

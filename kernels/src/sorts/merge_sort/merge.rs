@@ -4,11 +4,11 @@
 //! That needs no array in registers, so the loops stay short and hold few copies of the comparator.
 
 use super::Holder;
-use super::pass::{MAX_WAYS, Pass};
-use crate::collective::{Reducer, Sums, merge_cut};
+use super::pass::{MAX_FAN_IN, Pass};
+use crate::collective::{BlockScan, Sums, merge_cut};
 use crate::data::{Fault, Word};
-use crate::kernel::{Dims, Kernel, Shape};
-use crate::simt::{Arena, Block, Shared, strided, warp};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Dims, Shape, Shared, strided, warp};
 
 type Threads = Dims<8, 1, 0>;
 
@@ -27,7 +27,7 @@ pub struct Merge<H: Holder> {
     offsets: Shared<u32>,
     /// Counts the threads that no panic has ended.
     survivors: Shared<u32>,
-    reducer: Reducer<Threads>,
+    block_scan: BlockScan<Threads>,
 }
 
 /// How a tile's slots are divided into the runs of its lowest level.
@@ -44,7 +44,7 @@ impl Runs {
     /// Where run `number` starts.
     fn start(self, number: u32) -> u32 {
         match self.starts {
-            Some(starts) => starts.load(number.min(MAX_WAYS)),
+            Some(starts) => starts.load(number.min(MAX_FAN_IN)),
             None => (number * self.items).min(self.len),
         }
     }
@@ -53,7 +53,7 @@ impl Runs {
     fn of_thread(self, thread: u32) -> u32 {
         let has_begun = |run| u32::from(self.start(run) <= thread * self.items);
         match self.starts {
-            Some(_) => (1..MAX_WAYS).map(has_begun).sum(),
+            Some(_) => (1..MAX_FAN_IN).map(has_begun).sum(),
             None => thread,
         }
     }
@@ -67,10 +67,10 @@ impl<H: Holder> Kernel for Merge<H> {
         Self {
             elements: arena.take(Self::TILE),
             positions: arena.take(2 * (Self::TILE + 1)),
-            starts: arena.take(MAX_WAYS + 1),
-            offsets: arena.take(MAX_WAYS),
+            starts: arena.take(MAX_FAN_IN + 1),
+            offsets: arena.take(MAX_FAN_IN),
             survivors: arena.take(1),
-            reducer: Reducer::carve(arena),
+            block_scan: BlockScan::carve(arena),
         }
     }
 
@@ -83,7 +83,7 @@ impl<H: Holder> Kernel for Merge<H> {
         // An odd number of slots puts threads in different banks.
         let items = len.div_ceil(Threads::THREADS) | 1;
         let runs = Runs { starts: (!is_first).then_some(self.starts), len, items };
-        let count = if is_first { len.div_ceil(items) } else { pass.ways };
+        let count = if is_first { len.div_ceil(items) } else { pass.fan_in };
         let levels = count.next_power_of_two().ilog2();
         block.cover(1).for_each(|_| self.survivors.store(0, 0));
         let mut is_consistent = self.find_runs(block, pass, len);
@@ -95,7 +95,7 @@ impl<H: Holder> Kernel for Merge<H> {
             is_consistent = strided(0, levels, 1).all(|level| self.merge(block, pass, runs, level));
         }
         if !is_consistent {
-            return pass.rule.faults.report(Fault::Inconsistent);
+            return pass.comparison.faults.report(Fault::Inconsistent);
         }
         self.survivors.counter(0).increment();
         block.sync();
@@ -130,17 +130,17 @@ impl<H: Holder> Merge<H> {
         let [mut from, mut to] = [0, 0];
         if pass.run_tiles == 0 && way == 0 {
             [from, to] = [number * pass.tile, number * pass.tile + len];
-        } else if pass.run_tiles > 0 && way < MAX_WAYS {
+        } else if pass.run_tiles > 0 && way < MAX_FAN_IN {
             let is_last = number + 1 == block.count() || pass.tiles_before(number + 1) == 0;
-            let cut = |number| pass.cuts.load(number * MAX_WAYS + way);
+            let cut = |number| pass.cuts.load(number * MAX_FAN_IN + way);
             from = cut(number);
             to = if is_last { pass.run_start(number, way + 1) } else { cut(number + 1) };
         }
         let start = Sums::of_warp(to.wrapping_sub(from), 32).before;
-        if block.warp() == 0 && warp::lane() <= MAX_WAYS {
+        if block.warp() == 0 && warp::lane() <= MAX_FAN_IN {
             self.starts.store(way, start);
         }
-        if way < MAX_WAYS {
+        if way < MAX_FAN_IN {
             self.offsets.store(way, from.wrapping_sub(start));
         }
         !block.any(to < from)
@@ -156,7 +156,9 @@ impl<H: Holder> Merge<H> {
             }
             pass.from.cast().load(offset.wrapping_add(slot))
         };
-        block.pump::<24, _>(len, 0, read, |slot, element| self.elements.store(slot, element));
+        block.copy_batched::<24, _>(len, 0, read, |slot, element| {
+            self.elements.store(slot, element)
+        });
         for slot in block.cover(len + 1) {
             (0..2).for_each(|level| self.level(level).store(slot, slot.min(len - 1) as u16));
         }
@@ -170,7 +172,7 @@ impl<H: Holder> Merge<H> {
             let (element, mut slot) = (self.elements.load(position), position);
             while slot > first {
                 let before = positions.load(slot - 1);
-                if !H::less(&pass.rule, &element, &self.elements.load(before.into())) {
+                if !H::less(&pass.comparison, &element, &self.elements.load(before.into())) {
                     break;
                 }
                 positions.store(slot, before);
@@ -194,7 +196,7 @@ impl<H: Holder> Merge<H> {
             (self.level(level), self.level(level + 1), block.thread() * runs.items);
         // Positions and elements are kept apart, as the padding of a pair would be kept in memory.
         let (position, element) = (|slot| from.load(slot), |at: u16| self.elements.load(at.into()));
-        let less = |a: H::Held, b: H::Held| H::less(&pass.rule, &a, &b);
+        let less = |a: H::Held, b: H::Held| H::less(&pass.comparison, &a, &b);
         let bounds = |pair: u32| [0, 1, 2].map(|run| runs.start((2 * pair + run) << level));
 
         let (mut left, mut taken_over) = (0, None);
@@ -224,7 +226,7 @@ impl<H: Holder> Merge<H> {
                     if from_right { (left_head, head) } else { (head, right_head) };
             }
         }
-        let handed_over = self.reducer.previous(block, left);
+        let handed_over = self.block_scan.previous(block, left);
         !block.any(taken_over.is_some_and(|left| left != handed_over))
     }
 
@@ -240,6 +242,8 @@ impl<H: Holder> Merge<H> {
             let position = u32::from(positions.load(at / Self::UNITS));
             self.elements.cast::<U>().load(position * Self::UNITS + at % Self::UNITS)
         };
-        block.pump::<16, _>(len * Self::UNITS, to.skew(), read, |at, unit| to.store(at, unit));
+        block.copy_batched::<16, _>(len * Self::UNITS, to.skew(), read, |at, unit| {
+            to.store(at, unit)
+        });
     }
 }

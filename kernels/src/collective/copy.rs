@@ -1,7 +1,6 @@
 //! Moves any amount of data through a block.
 
-use crate::kernel::Shape;
-use crate::simt::{Block, strided};
+use crate::simt::{Block, Shape, strided};
 
 /// The most reads that a thread has in flight.
 const BATCH: usize = 16;
@@ -10,7 +9,7 @@ impl<S: Shape> Block<S> {
     /// Calls `write(i, read(i))` for each `i` below `len`, with `REGISTERS` of reads in flight.
     /// A thread's reads ascend. Each warp takes rows of 32 that start where `i + skew` is a multiple
     /// of 32. No barrier.
-    pub fn pump<const REGISTERS: usize, T: Copy + Default>(
+    pub fn copy_batched<const REGISTERS: usize, T: Copy + Default>(
         self,
         len: u32,
         skew: u32,

@@ -7,8 +7,8 @@ use core::marker::PhantomData;
 use super::Holder;
 use super::pass::{Pass, rank};
 use crate::data::Fault;
-use crate::kernel::{Dims, Kernel, Shape};
-use crate::simt::{Arena, Block};
+use crate::kernel::Kernel;
+use crate::simt::{Arena, Block, Dims, Shape};
 
 type Threads = Dims<4, 1, 0>;
 
@@ -31,18 +31,18 @@ impl<H: Holder> Kernel for Place<H> {
         let (from, number) = (pass.from.cast::<H::Held>(), index / pass.tile);
         let (element, longest) = (from.load(index), pass.run_tiles * pass.tile);
         let first = pass.run_start(number, 0);
-        let start = |way: u32| (first + way.min(pass.ways) * longest).min(pass.len);
+        let start = |way: u32| (first + way.min(pass.fan_in) * longest).min(pass.len);
         let own = (index - first) / longest;
         let read = |way, i: u32| from.load((start(way) + i).min(pass.len - 1));
         let len = |way| start(way + 1) - start(way);
         let target = first + index - start(own)
-            + rank::<H>(&pass.rule, (element, own), (len, longest), read);
+            + rank::<H>(&pass.comparison, (element, own), (len, longest), read);
 
         // Only a comparator that contradicts itself can send two elements to one place.
         if pass.stamps.skip(target).fetch_add(1) == pass.earlier {
             pass.to.cast().store(target, element);
         } else {
-            pass.rule.faults.report(Fault::Inconsistent);
+            pass.comparison.faults.report(Fault::Inconsistent);
         }
     }
 }
