@@ -132,6 +132,11 @@ impl Backend for Emulator {
         &self.device
     }
 
+    fn free_bytes(&self) -> Result<usize> {
+        let memory = &self.state().device.memory;
+        Ok(memory.capacity.map_or(usize::MAX, |all| all.saturating_sub(memory.bytes_in_use())))
+    }
+
     fn allocate(&self, space: Space, bytes: usize) -> Result<Address> {
         let memory = &mut self.state().device.memory;
         let device = memory.allocate(bytes).ok_or(Error::OutOfMemory { bytes })?;

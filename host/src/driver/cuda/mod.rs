@@ -82,6 +82,12 @@ impl Backend for Cuda {
         &self.device
     }
 
+    fn free_bytes(&self) -> Result<usize> {
+        let mut free = 0;
+        // SAFETY: the call only fills in its results.
+        self.bound(|| unsafe { call!(cuMemGetInfo_v2(&mut free, &mut 0)) }).map(|()| free)
+    }
+
     fn allocate(&self, space: Space, bytes: usize) -> Result<Address> {
         let (mut device, mut host) = (0, null_mut());
         // SAFETY: the calls only fill in `device` and `host`.
