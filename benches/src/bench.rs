@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use gpusort::{Algorithm, Buffer, Gpu, Pinned, RawSlice, field};
-use gpusort_demo::{Distribution, TestKey};
-use gpusort_rules::{ByA, Record};
+use gpusort_inputs::{Distribution, TestKey};
+use gpusort_test_functions::{ByA, Record};
 use rayon::prelude::*;
 
 use crate::cell::{Cell, Form, with_key};
@@ -72,8 +72,8 @@ impl Bench {
         tuned: &Gpu,
         algorithm: Algorithm,
     ) -> Result<Duration> {
-        let has_ptx = cell.form != Form::ByComparator || gpusort_rules::HAS_PTX;
-        ensure!(has_ptx, "a comparator needs the `rules` feature");
+        let has_ptx = cell.form != Form::ByComparator || gpusort_test_functions::HAS_PTX;
+        ensure!(has_ptx, "a comparator needs the `functions` feature");
         restore(&self.gpu, cell, &self.input, &mut self.ours)?;
         Ok(with_key!(cell, K => self.gpu.time(|| self.queue::<K>(cell, tuned, algorithm)))?.1)
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::ValueEnum;
-use gpusort_demo::{Distribution, TestKey, for_each_key};
+use gpusort_inputs::{Distribution, TestKey, for_each_key};
 
 /// What is done to the keys. Values are `u32`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,8 +55,8 @@ pub struct Cell {
 /// Evaluates an expression for the type of a cell's keys, under the name given.
 macro_rules! with_key {
     ($cell:expr, $name:ident => $body:expr) => {{
-        let results = gpusort_demo::for_each_key!($name => {
-            (<$name as gpusort_demo::TestKey>::NAME == $cell.key).then(|| $body)
+        let results = gpusort_inputs::for_each_key!($name => {
+            (<$name as gpusort_inputs::TestKey>::NAME == $cell.key).then(|| $body)
         });
         results.into_iter().flatten().next().expect("a cell's key is one of these")
     }};

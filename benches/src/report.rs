@@ -3,7 +3,7 @@
 use std::io::Stdout;
 
 use anyhow::Result;
-use gpusort_demo::Distribution;
+use gpusort_inputs::Distribution;
 use serde::{Deserialize, Serialize};
 
 /// One line of the comparison's output.

@@ -1,7 +1,7 @@
 //! The named sets of cells.
 
 use anyhow::{Result, bail};
-use gpusort_demo::{Distribution, TestKey, for_each_key};
+use gpusort_inputs::{Distribution, TestKey, for_each_key};
 
 use crate::cell::Cell;
 use crate::targets;

@@ -5,7 +5,7 @@ use clap::Parser;
 use gpusort::{Buffer, Gpu, Key};
 use gpusort_benches::bench::{median, zipf_offsets};
 use gpusort_benches::{Card, Report};
-use gpusort_demo::Distribution;
+use gpusort_inputs::Distribution;
 
 /// Times sorts of segments beside one sort of the same pairs by segment and key, and prints CSV.
 /// That sort gets its 64-bit keys ready-made, and only the bits that it needs.

@@ -8,7 +8,7 @@ use gpusort::{Gpu, Key};
 use gpusort_benches::bench::median;
 use gpusort_benches::cub::{Cub, Peer};
 use gpusort_benches::{Card, Report};
-use gpusort_demo::{Distribution, TestKey};
+use gpusort_inputs::{Distribution, TestKey};
 use rayon::prelude::*;
 
 /// Times sorts of host memory beside their peers, by the wall clock, and prints CSV.

@@ -1,7 +1,7 @@
 //! Scans, totals, scatters, selections and searches, into the caller's buffers.
 
 use anyhow::Result;
-use gpusort_rules::{HAS_PTX, IsBelow, Quotient};
+use gpusort_test_functions::{HAS_PTX, IsBelow, Quotient};
 
 use crate::timer::{Input, Timer};
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use bytemuck::Pod;
 use gpusort::{Buffer, field};
-use gpusort_rules::{ByLast, HAS_PTX, Record};
+use gpusort_test_functions::{ByLast, HAS_PTX, Record};
 use rayon::prelude::*;
 
 use crate::timer::{Input, Timer, Traffic, check, order_by, permuted};

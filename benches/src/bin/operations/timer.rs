@@ -2,12 +2,11 @@
 
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use bytemuck::Pod;
 use gpusort::{Buffer, Gpu};
 use gpusort_benches::bench::{median, repeats_for};
-use gpusort_demo::Distribution;
-use gpusort_demo::conformance::same;
+use gpusort_inputs::Distribution;
 use rayon::prelude::*;
 
 /// Uniform keys, and what a sort and an argsort make of them.
@@ -110,6 +109,8 @@ impl<'a> Timer<'a> {
 
 /// Checks the start of `output`.
 pub fn check<T: Pod>(name: &str, output: &Buffer<T>, expected: &[T]) -> Result<()> {
-    same(&output.slice(..expected.len())?.to_vec()?, expected)
-        .with_context(|| format!("wrong result for {name}"))
+    let found = output.slice(..expected.len())?.to_vec()?;
+    let bytes = bytemuck::cast_slice::<_, u8>;
+    ensure!(bytes(&found) == bytes(expected), "wrong result for {name}");
+    Ok(())
 }

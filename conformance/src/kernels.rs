@@ -1,0 +1,136 @@
+//! Runs every shipped kernel that fits the card, on inputs so short that a sanitizer can follow.
+
+use anyhow::{Result, ensure};
+use gpusort::internals::tuning::{Family, SHIPPED, single};
+use gpusort::internals::{Info, Tuning, is_loaded, shared_memory, tune};
+use gpusort::{Algorithm, Gpu};
+use gpusort_inputs::Distribution::{self, And3, Outlier, Reversed, Uniform, Zipf};
+use gpusort_inputs::{TestKey, for_each_key};
+use gpusort_test_functions::ByA;
+
+use super::bit_range::BitRange;
+use super::check::{Parts, Trial, noise};
+use super::{Case, Needs, Rig, Setup, fields, functions, primitives, top_k};
+
+pub fn cases() -> Vec<Case> {
+    let case = |name: &str, needs, run| Case { name: format!("kernels_{name}"), needs, run };
+    let by_key = |name, key, run| case(&format!("{name}_{key}"), Needs::Gpu, run);
+    let narrow = for_each_key!(K in u8, u16 => by_key("counting", K::NAME, counting::<K>));
+    let all = for_each_key!(K in u8, u16, u32, u64, u128 => {
+        [by_key("radix", K::NAME, radix::<K>), by_key("blocks", K::NAME, blocks::<K>)]
+    });
+    let wide = for_each_key!(K in u32, u64, u128 => {
+        [by_key("warps", K::NAME, warps::<K>), by_key("adaptive", K::NAME, adaptive::<K>)]
+    });
+    let families = all.into_iter().chain(wide).flatten().chain(narrow);
+    families.chain([case("single", Needs::Functions, singles)]).collect()
+}
+
+/// Lets short inputs through to the kernels for long ones.
+const NO_SHORTCUTS: Tuning =
+    Tuning { quick_warp: &[], one_block: &[], max_buckets: 8, keys_per_counter: 1, ..SHIPPED };
+
+fn check_loaded<'a>(gpu: &Gpu, mut kernels: impl Iterator<Item = &'a Info>) -> Result<()> {
+    kernels.try_for_each(|kernel| {
+        ensure!(is_loaded(gpu, kernel), "{} was not reached", kernel.module());
+        Ok(())
+    })
+}
+
+/// Runs the `trials` of each family for `K`, under a tuning that has `only` that one.
+fn each_family<K: BitRange, F: Family>(
+    gpu: &Gpu,
+    families: impl IntoIterator<Item = &'static F>,
+    only: fn(&'static [F]) -> Tuning,
+    trials: impl Fn(&F) -> Vec<Trial>,
+) -> Result<()> {
+    let suits =
+        |family: &&F| family.widths().key == size_of::<K>() && family.fits(shared_memory(gpu));
+    for family in families.into_iter().filter(suits) {
+        let gpu = tune(gpu, Box::leak(Box::new(only(std::slice::from_ref(family)))));
+        let sort = match family.widths().value {
+            0 => Trial::sort::<K, ()>,
+            4 => Trial::sort::<K, u32>,
+            _ => Trial::sort::<K, u64>,
+        };
+        trials(family).iter().try_for_each(|trial| sort(trial, &gpu))?;
+        check_loaded(&gpu, family.kernels())?;
+    }
+    Ok(())
+}
+
+fn trials(len: u32, distributions: &[Distribution]) -> Vec<Trial> {
+    distributions.iter().map(|&distribution| Trial::of(len as usize, distribution)).collect()
+}
+
+fn radix<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
+    let trial = |algorithm, tile: u32, bits| {
+        vec![Trial { algorithm, bits, ..Trial::of(tile as usize * 9 / 4, And3) }]
+    };
+    each_family::<K, _>(
+        gpu,
+        SHIPPED.two_bit,
+        |two_bit| Tuning { two_bit, ..SHIPPED },
+        |family| trial(Algorithm::TwoBit, family.scatter.tile, Some(0..4)),
+    )?;
+    each_family::<K, _>(
+        gpu,
+        SHIPPED.eight_bit,
+        |eight_bit| Tuning { eight_bit, ..SHIPPED },
+        |family| {
+            let bits = (family.widths().value > 0).then_some(0..K::BITS.min(16));
+            trial(Algorithm::EightBit, family.pass.tile, bits)
+        },
+    )
+}
+
+fn counting<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
+    let only = |counting| Tuning { counting, ..NO_SHORTCUTS };
+    each_family::<K, _>(gpu, SHIPPED.counting, only, |_| trials(70_001, &[Zipf]))
+}
+
+fn warps<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
+    let only = |one_warp| Tuning { one_warp, ..NO_SHORTCUTS };
+    each_family::<K, _>(gpu, SHIPPED.quick_warp.iter().chain(SHIPPED.one_warp), only, |family| {
+        let rows = |width| Trial { parts: Parts::Rows(width), ..Trial::of(5 * width, Zipf) };
+        vec![rows(3), rows(family.capacity() as usize - 1)]
+    })
+}
+
+fn blocks<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
+    let only = |one_block| Tuning { one_block, ..NO_SHORTCUTS };
+    each_family::<K, _>(gpu, SHIPPED.one_block.iter().chain(SHIPPED.many_blocks), only, |family| {
+        trials(family.sort.tile - 40, &[Uniform, Zipf, Outlier])
+    })
+}
+
+/// Two splits and further rounds, and then all in one launch.
+fn adaptive<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
+    let only = |adaptive| Tuning { adaptive, short_adaptive: &[], ..NO_SHORTCUTS };
+    let families = SHIPPED.adaptive.iter().chain(SHIPPED.short_adaptive);
+    each_family::<K, _>(gpu, families, only, |family| {
+        let (bucket, round) = (family.finish.tile, family.rounds.tile);
+        let long = trials(5 * bucket.max(round), &[Zipf, Distribution::FoolsSample]);
+        [long, trials(2 * round + 1, &[Uniform, Reversed])].concat()
+    })
+}
+
+fn singles(rig: &Rig) -> Result<()> {
+    let (gpu, len) = (&rig.gpu, 9001);
+    let _: [(); 5] = for_each_key!(K in u8, u16, u32, u64, u128 => {
+        let keys = And3.generate::<K>(len, 1);
+        primitives::check_counts::<K>(gpu, len)?;
+        primitives::check_lower_bounds::<K>(gpu, len)?;
+        primitives::check_runs::<K, u32>(gpu, &keys)?;
+        primitives::check_scatters::<K, u32, u8>(gpu, len)?;
+        top_k::check(&tune(gpu, &SHIPPED), &keys, len, 5, false)?
+    });
+    primitives::check_scans::<u32>(gpu, len, 1).and(primitives::check_scans::<u64>(gpu, len, 1))?;
+    Trial { parts: Parts::Segments(vec![1, 9, 99]), ..Trial::of(100, Uniform) }
+        .sort::<u32, ()>(gpu)?;
+    let short = &Rig { gpu: gpu.clone(), setup: Setup { max_len: 300, ..rig.setup } };
+    fields::by_one_field(short).and(fields::by_several_fields(short))?;
+    fields::by_columns_that_fit_a_key(short)?;
+    functions::by_each_method(rig, |rig| functions::check(&rig.gpu, noise(len, 1), ByA))?;
+    check_loaded(gpu, single::kernels().into_iter())
+}

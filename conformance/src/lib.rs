@@ -1,0 +1,205 @@
+//! One suite for the emulator and for a GPU through each driver. A test is named `rig::case`, and
+//! shows as ignored if its rig is missing.
+
+mod bit_range;
+mod check;
+mod errors;
+mod fields;
+mod functions;
+mod huge;
+mod interop;
+mod kernels;
+mod modules;
+mod primitives;
+mod results;
+mod scratch;
+mod slices;
+mod soak;
+mod spans;
+mod streams;
+mod top_k;
+
+use std::process::ExitCode;
+use std::sync::RwLock;
+
+use anyhow::Result;
+use gpusort::internals::{self, Config, Tuning, tuning};
+use gpusort::{Driver, Gpu};
+use libtest_mimic::{Arguments, Trial};
+pub use soak::Soak;
+
+/// A device, and how hard to work it.
+pub(crate) struct Rig {
+    gpu: Gpu,
+    setup: Setup,
+}
+
+impl Rig {
+    fn driver(&self) -> Driver {
+        self.setup.driver.expect("the case needs a GPU")
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Setup {
+    name: &'static str,
+    /// `None` for the emulator.
+    driver: Option<Driver>,
+    shared_bytes: u32,
+    tuning: &'static Tuning,
+    /// The longest input that ordinary cases use.
+    max_len: usize,
+    /// How many inputs a property test draws.
+    draws: u64,
+}
+
+/// Which rigs a case runs on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Needs {
+    /// All: it depends on the tile shapes.
+    Shapes,
+    /// One for each backend.
+    Backend,
+    /// The same, but a GPU only under the `functions` feature.
+    Functions,
+    Emulator,
+    Gpu,
+    /// A GPU, with no other case running. Other libraries wait for the whole context, which CUDA
+    /// forbids during any capture.
+    WholeGpu,
+    /// A GPU with 64 GiB, and a machine with as much. It runs only under `--ignored`.
+    HugeGpu,
+}
+
+struct Case {
+    name: String,
+    needs: Needs,
+    run: fn(&Rig) -> Result<()>,
+}
+
+/// Lists functions as cases, under their own names.
+macro_rules! cases {
+    ($($needs:ident: $($function:ident),+;)*) => {
+        vec![$($(super::Case {
+            name: stringify!($function).into(),
+            needs: super::Needs::$needs,
+            run: $function,
+        }),+),*]
+    };
+}
+use cases;
+
+const EMULATOR: Setup = Setup {
+    name: "emulator",
+    driver: None,
+    shared_bytes: u32::MAX,
+    tuning: &tuning::TINY,
+    max_len: 6_000,
+    draws: 24,
+};
+
+/// The shapes of the longest sorts, at any length.
+const LONG_SHAPES: Tuning = Tuning { short_adaptive: &[], ..tuning::SHIPPED };
+
+/// The shipped kernels, with thresholds so low that short inputs reach them all.
+static LOW_THRESHOLDS: Tuning = Tuning { max_buckets: 8, keys_per_counter: 1, ..LONG_SHAPES };
+
+const SHORT: Setup = Setup { tuning: &LOW_THRESHOLDS, max_len: 30_000, draws: 3, ..EMULATOR };
+
+const CUST: Setup = Setup {
+    name: "cust",
+    driver: Some(Driver::Cust),
+    tuning: &tuning::SHIPPED,
+    max_len: 2_200_000,
+    draws: 40,
+    ..EMULATOR
+};
+
+const SETUPS: [Setup; 7] = [
+    EMULATOR,
+    Setup { name: "emulator_227k", shared_bytes: 227 << 10, ..SHORT },
+    Setup { name: "emulator_64k", shared_bytes: 64 << 10, ..SHORT },
+    CUST,
+    Setup { name: "cudarc", driver: Some(Driver::Cudarc), ..CUST },
+    Setup {
+        name: "gpu_99k",
+        driver: Some(Driver::Cudarc),
+        shared_bytes: 99 << 10,
+        tuning: &LONG_SHAPES,
+        ..CUST
+    },
+    Setup { name: "gpu_64k", driver: Some(Driver::Cudarc), shared_bytes: 64 << 10, ..CUST },
+];
+
+impl Setup {
+    fn open(self, seed: u64) -> gpusort::Result<Rig> {
+        let emulation =
+            Config { seed: Some(seed), shared_bytes: self.shared_bytes, ..Config::default() };
+        let gpu = match self.driver {
+            Some(driver) => Gpu::with_driver(driver, 0)?,
+            None => internals::emulate(emulation),
+        };
+        let gpu =
+            internals::tune(&internals::limit_shared_memory(&gpu, self.shared_bytes), self.tuning);
+        Ok(Rig { gpu: internals::reveal_sample(&gpu), setup: self })
+    }
+
+    fn runs(self, needs: Needs) -> bool {
+        let is_plain = self.shared_bytes == u32::MAX;
+        match needs {
+            Needs::Shapes => true,
+            Needs::Backend | Needs::Functions => is_plain,
+            Needs::Emulator => is_plain && self.driver.is_none(),
+            Needs::Gpu | Needs::WholeGpu | Needs::HugeGpu => is_plain && self.driver.is_some(),
+        }
+    }
+}
+
+/// Runs the tests that the command line selects.
+pub fn run() -> ExitCode {
+    // Tools that slow a GPU down a thousandfold need short inputs.
+    let short = std::env::var_os("GPUSORT_SHORT").is_some();
+    let mut trials = Vec::new();
+    for setup in SETUPS {
+        let shortened = Setup { tuning: SHORT.tuning, max_len: SHORT.max_len, draws: 9, ..setup };
+        let setup = if short && setup.driver.is_some() { shortened } else { setup };
+        let is_missing = matches!(
+            setup.open(0),
+            Err(gpusort::Error::NoDriver { .. } | gpusort::Error::NoDevice)
+        );
+        let cases = [
+            results::cases,
+            spans::cases,
+            top_k::cases,
+            fields::cases,
+            functions::cases,
+            primitives::cases,
+            modules::cases,
+            slices::cases,
+            errors::cases,
+            scratch::cases,
+            streams::cases,
+            interop::cases,
+            kernels::cases,
+            huge::cases,
+        ];
+        let cases = cases.into_iter().flat_map(|list| list()).filter(|case| setup.runs(case.needs));
+        for (seed, Case { name, needs, run }) in (0..).zip(cases) {
+            let test = move || {
+                static TURN: RwLock<()> = RwLock::new(());
+                let _turn = match needs {
+                    Needs::WholeGpu => (None, Some(TURN.write())),
+                    _ => (Some(TURN.read()), None),
+                };
+                run(&setup.open(seed)?).map_err(|error| format!("{error:#}").into())
+            };
+            let trial = Trial::test(format!("{}::{name}", setup.name), test);
+            let lacks_ptx = needs == Needs::Functions
+                && setup.driver.is_some()
+                && !gpusort_test_functions::HAS_PTX;
+            trials
+                .push(trial.with_ignored_flag(is_missing || lacks_ptx || needs == Needs::HugeGpu));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
