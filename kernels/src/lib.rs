@@ -23,10 +23,11 @@
 
 #[macro_use]
 pub mod data;
+#[macro_use]
+pub mod kernel;
 
 pub mod adapters;
 pub mod collective;
-pub mod kernel;
 pub mod primitives;
 pub mod simt;
 pub mod sorts;

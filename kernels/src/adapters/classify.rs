@@ -77,6 +77,7 @@ pub struct Classify<S> {
 }
 
 impl<S: Shape> Kernel for Classify<S> {
+    name!(Classify<S: Shape>);
     type Params = Params;
     type Shape = S;
 

@@ -53,6 +53,7 @@ pub struct PackParams {
 pub struct Pack<K, S>(PhantomData<(K, S)>);
 
 impl<K: Word, S: Shape> Kernel for Pack<K, S> {
+    name!(Pack<K: Word, S: Shape>);
     type Params = PackParams;
     type Shape = S;
 
@@ -101,6 +102,7 @@ impl<K: Word, S: Shape> Pack<K, S> {
 pub struct Unpack<K, S>(PhantomData<(K, S)>);
 
 impl<K: Word, S: Shape> Kernel for Unpack<K, S> {
+    name!(Unpack<K: Word, S: Shape>);
     type Params = PackParams;
     type Shape = S;
 

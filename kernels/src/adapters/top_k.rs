@@ -41,6 +41,7 @@ pub fn lanes_log(group_log: u32, items: u32) -> u32 {
 }
 
 impl<K: Word, S: Shape> Kernel for Delegates<K, S> {
+    name!(Delegates<K: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 
@@ -91,6 +92,7 @@ pub struct PickParams {
 pub struct Pick<K, S>(PhantomData<(K, S)>);
 
 impl<K: Word, S: Shape> Kernel for Pick<K, S> {
+    name!(Pick<K: Word, S: Shape>);
     type Params = PickParams;
     type Shape = S;
 

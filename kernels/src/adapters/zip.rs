@@ -34,6 +34,7 @@ pub struct ZipParams {
 pub struct Zip<S>(PhantomData<S>);
 
 impl<S: Shape> Kernel for Zip<S> {
+    name!(Zip<S: Shape>);
     type Params = ZipParams;
     type Shape = S;
 

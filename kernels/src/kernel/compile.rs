@@ -17,8 +17,8 @@ pub fn compile<'a>(
     let distinct: BTreeMap<_, _> = kernels.into_iter().map(|info| (info.module(), info)).collect();
     let entry = |(module, info): (String, &Info)| Entry {
         module,
-        function: format!("gpusort_kernels::kernel::start::<{}>", (info.path)()),
-        params: format!("<{} as gpusort_kernels::kernel::Kernel>::Params", (info.path)()),
+        function: format!("gpusort_kernels::kernel::start::<{}>", info.name.path()),
+        params: format!("<{} as gpusort_kernels::kernel::Kernel>::Params", info.name.path()),
         params_bytes: info.params_bytes,
         registers: info.registers,
     };

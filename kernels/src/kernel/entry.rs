@@ -1,10 +1,10 @@
 //! Kernels as the host sees them.
 
-use std::any::{TypeId, type_name};
+use std::any::TypeId;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Name};
 use crate::simt::{Arena, Shape};
 
 /// A kernel that takes parameters of type `P`.
@@ -13,8 +13,8 @@ pub struct Entry<P>(Info, PhantomData<fn(P)>);
 /// What it takes to compile, load and launch one kernel.
 #[derive(Clone, Copy)]
 pub struct Info {
-    /// The path of its [`Kernel`] type.
-    pub path: fn() -> &'static str,
+    /// The name of its [`Kernel`] type.
+    pub name: Name,
     /// That type.
     pub id: fn() -> TypeId,
     /// For a kernel around a user's function, its PTX and its name there.
@@ -38,7 +38,7 @@ impl<P: Copy> Entry<P> {
     /// Describes kernel `K`.
     pub const fn of<K: Kernel<Params = P>>() -> Self {
         let info = Info {
-            path: type_name::<K>,
+            name: K::NAME,
             id: TypeId::of::<K>,
             user: None,
             params_bytes: size_of::<P>(),
@@ -84,14 +84,8 @@ impl<P> Deref for Entry<P> {
 }
 
 impl Info {
-    /// The name of the kernel's PTX module, such as `eight_bit-pass-u32-bare-16-20-64`.
+    /// The name of the kernel's PTX module.
     pub fn module(&self) -> String {
-        // Its own path is `crate::folder::family::..::Type`. Of the arguments, only the types count.
-        let mut paths = (self.path)().split(['<', ',', ' ', '>']).filter(|path| !path.is_empty());
-        let own: Vec<_> = paths.next().unwrap_or_default().split("::").collect();
-        let arguments = paths.filter_map(|path| path.rsplit("::").next());
-        let parts = [own[2], own[own.len() - 1]].into_iter().chain(arguments);
-        let name = Vec::from_iter(parts.filter(|&part| part != "Dims")).join("-");
-        name.to_lowercase().replace("novalue", "keys")
+        self.name.module()
     }
 }

@@ -1,5 +1,7 @@
 //! The one declaration from which a kernel's PTX entry, emulator entry and typed launch all come.
 
+#[macro_use]
+mod name;
 #[cfg(feature = "compile")]
 pub mod compile;
 #[cfg(not(target_arch = "nvptx64"))]
@@ -7,11 +9,14 @@ mod entry;
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use entry::{Entry, Info, UserCode};
+pub use name::{Argument, Name};
 
 use crate::simt::{Arena, Block, Shape};
 
 /// A kernel. The implementing type is its layout of shared memory.
 pub trait Kernel: Sized + 'static {
+    /// The type's name and arguments. Declare it with the `name!` macro.
+    const NAME: Name;
     /// What the host passes.
     type Params: Copy + 'static;
     /// The shape of each block.

@@ -62,6 +62,7 @@ pub struct Params {
 pub struct Gather<U, S>(PhantomData<(U, S)>);
 
 impl<U: Word, S: Shape> Kernel for Gather<U, S> {
+    name!(Gather<U: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 

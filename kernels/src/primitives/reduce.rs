@@ -43,6 +43,7 @@ pub struct Params {
 pub struct Reduce<W, S>(BlockScan<S>, PhantomData<W>);
 
 impl<W: Word, S: Shape> Kernel for Reduce<W, S> {
+    name!(Reduce<W: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 

@@ -35,6 +35,7 @@ pub struct Scan<W, S> {
 }
 
 impl<W: Word, S: Shape> Kernel for Scan<W, S> {
+    name!(Scan<W: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 

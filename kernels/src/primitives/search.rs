@@ -30,6 +30,7 @@ pub struct Params {
 pub struct LowerBound<K, S>(PhantomData<(K, S)>);
 
 impl<K: Word, S: Shape> Kernel for LowerBound<K, S> {
+    name!(LowerBound<K: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 

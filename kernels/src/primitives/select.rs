@@ -46,6 +46,7 @@ pub struct Select<F, S> {
 }
 
 impl<F: Word, S: Shape> Kernel for Select<F, S> {
+    name!(Select<F: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 
@@ -161,6 +162,7 @@ pub struct RunParams {
 pub struct RunLengths<S>(PhantomData<S>);
 
 impl<S: Shape> Kernel for RunLengths<S> {
+    name!(RunLengths<S: Shape>);
     type Params = RunParams;
     type Shape = S;
 

@@ -66,6 +66,7 @@ impl<K: Word, S: Shape, const COUNTERS: u32> Tally<K, S, COUNTERS> {
 }
 
 impl<K: Word, S: Shape, const COUNTERS: u32> Kernel for Tally<K, S, COUNTERS> {
+    name!(Tally<K: Word, S: Shape, COUNTERS: u32>);
     type Params = Params;
     type Shape = S;
 
@@ -116,6 +117,7 @@ impl<K: Word, S: Shape, const COUNTERS: u32> Kernel for Tally<K, S, COUNTERS> {
 pub struct Fill<K, S>(PhantomData<(K, S)>);
 
 impl<K: Word, S: Shape> Kernel for Fill<K, S> {
+    name!(Fill<K: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 

@@ -36,6 +36,7 @@ pub struct Histogram<K, S> {
 }
 
 impl<K: Word, S: Shape> Kernel for Histogram<K, S> {
+    name!(Histogram<K: Word, S: Shape>);
     type Params = HistogramParams;
     type Shape = S;
 
@@ -91,6 +92,7 @@ pub struct Pass<K, V, S> {
 }
 
 impl<K: Word, V: Payload, S: Shape> Kernel for Pass<K, V, S> {
+    name!(Pass<K: Word, V: Payload, S: Shape>);
     type Params = PassParams;
     type Shape = S;
 

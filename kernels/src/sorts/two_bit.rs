@@ -63,6 +63,7 @@ pub struct Count<K, S> {
 }
 
 impl<K: Word, S: Shape> Kernel for Count<K, S> {
+    name!(Count<K: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 
@@ -89,6 +90,7 @@ pub struct Scatter<K, V, S> {
 }
 
 impl<K: Word, V: Payload, S: Shape> Kernel for Scatter<K, V, S> {
+    name!(Scatter<K: Word, V: Payload, S: Shape>);
     type Params = Params;
     type Shape = S;
 

@@ -37,6 +37,7 @@ pub struct WarpSort<K, V, S> {
 }
 
 impl<K: Word, V: Payload, S: Shape> Kernel for WarpSort<K, V, S> {
+    name!(WarpSort<K: Word, V: Payload, S: Shape>);
     type Params = Params;
     type Shape = S;
 

@@ -51,6 +51,7 @@ impl<F: Function> Params<F> {
 pub struct Transform<F>(PhantomData<F>);
 
 impl<F: Function<Output: Pod>> Kernel for Transform<F> {
+    name!(Transform<F: Function>);
     type Params = Params<F>;
     type Shape = Map;
 
@@ -69,6 +70,7 @@ impl<F: Function<Output: Pod>> Kernel for Transform<F> {
 pub struct CountIf<F>(BlockScan<Map>, PhantomData<F>);
 
 impl<F: Function<Output = bool>> Kernel for CountIf<F> {
+    name!(CountIf<F: Function>);
     type Params = Params<F>;
     type Shape = Map;
 

@@ -16,6 +16,7 @@ use crate::simt::{Arena, Block, Pending, Shape};
 pub struct Survey<K, S>(Surveyor<K, S>);
 
 impl<K: Word, S: Shape> Kernel for Survey<K, S> {
+    name!(Survey<K: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 
@@ -76,6 +77,7 @@ impl<K: Word, S: Shape> Survey<K, S> {
 pub struct SplitTop<K, V, S>(Splitter<K, V, S>);
 
 impl<K: Word, V: Payload, S: Shape> Kernel for SplitTop<K, V, S> {
+    name!(SplitTop<K: Word, V: Payload, S: Shape>);
     type Params = Params;
     type Shape = S;
 
@@ -114,6 +116,7 @@ pub struct SplitPieces<K, V, S> {
 }
 
 impl<K: Word, V: Payload, S: Shape> Kernel for SplitPieces<K, V, S> {
+    name!(SplitPieces<K: Word, V: Payload, S: Shape>);
     type Params = Params;
     type Shape = S;
 
@@ -144,6 +147,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitPieces<K, V, S> {
 pub struct Finish<K, V, S>(Finisher<K, V, S>);
 
 impl<K: Word, V: Payload, S: Shape> Kernel for Finish<K, V, S> {
+    name!(Finish<K: Word, V: Payload, S: Shape>);
     type Params = Params;
     type Shape = S;
 

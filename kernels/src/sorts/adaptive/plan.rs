@@ -40,6 +40,7 @@ pub struct Plan<K, S> {
 }
 
 impl<K: Word, S: Shape> Kernel for Plan<K, S> {
+    name!(Plan<K: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 

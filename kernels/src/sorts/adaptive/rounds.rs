@@ -21,6 +21,7 @@ pub struct Rounds<K, V, S> {
 }
 
 impl<K: Word, V: Payload, S: Shape> Kernel for Rounds<K, V, S> {
+    name!(Rounds<K: Word, V: Payload, S: Shape>);
     type Params = Params;
     type Shape = S;
 

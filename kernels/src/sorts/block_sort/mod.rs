@@ -39,6 +39,7 @@ pub struct BlockSort<K, V, S> {
 }
 
 impl<K: Word, V: Payload, S: Shape> Kernel for BlockSort<K, V, S> {
+    name!(BlockSort<K: Word, V: Payload, S: Shape>);
     type Params = Params;
     type Shape = S;
 

@@ -60,6 +60,7 @@ impl Runs {
 }
 
 impl<H: Holder> Kernel for Merge<H> {
+    name!(Merge<H: Holder>);
     type Params = Pass<H::Comparator>;
     type Shape = Threads;
 

@@ -11,6 +11,7 @@ use crate::simt::{Arena, Block, Shape};
 pub struct Partition<H>(PhantomData<H>);
 
 impl<H: Holder> Kernel for Partition<H> {
+    name!(Partition<H: Holder>);
     type Params = Pass<H::Comparator>;
     type Shape = Runs;
 

@@ -16,6 +16,7 @@ type Threads = Dims<4, 1, 0>;
 pub struct Place<H>(PhantomData<H>);
 
 impl<H: Holder> Kernel for Place<H> {
+    name!(Place<H: Holder>);
     type Params = Pass<H::Comparator>;
     type Shape = Threads;
 

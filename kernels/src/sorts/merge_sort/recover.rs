@@ -64,6 +64,7 @@ pub struct Recover;
 type Threads = Dims<8, 1, 32>;
 
 impl Kernel for Recover {
+    name!(Recover);
     type Params = Params;
     type Shape = Threads;
 

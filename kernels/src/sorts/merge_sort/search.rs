@@ -22,6 +22,7 @@ pub struct Search<H: Holder> {
 }
 
 impl<H: Holder> Kernel for Search<H> {
+    name!(Search<H: Holder>);
     type Params = Pass<H::Comparator>;
     type Shape = Threads;
 
