@@ -33,8 +33,11 @@ pub enum Error {
     /// The GPU is too old or too small.
     #[error("{name} is not supported: {reason}")]
     UnsupportedDevice { name: String, reason: &'static str },
-    /// An allocation failed.
-    #[error("out of memory: could not allocate {bytes} bytes")]
+    /// An allocation failed. `bytes` is zero if the driver needed the memory itself, as for a stream.
+    #[error("out of memory: {}", match bytes {
+        0 => "the driver could not allocate what it needs".into(),
+        _ => format!("could not allocate {bytes} bytes"),
+    })]
     OutOfMemory { bytes: usize },
     /// A buffer, stream or event is from another GPU, or from another context on it.
     #[error("the {what} belongs to another device")]

@@ -1,23 +1,28 @@
-//! Marks in a stream, for ordering and for timing.
+//! Events, which order streams and time work.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::context::Owned;
-use crate::driver::Command;
-use crate::stream::Stream;
+use crate::driver::{Command, Timing};
+use crate::runtime::{Owned, Status, Stream};
 use crate::{Gpu, Result};
 
 /// A point in a stream's work, made by [`Gpu::record`].
 pub struct Event {
     event: Owned,
     stream: Arc<Stream>,
+    /// The status whose errors a wait takes.
+    status: Arc<Status>,
 }
 
 impl Event {
     /// An event that is not yet recorded. Making it ahead keeps its cost out of a timing.
-    pub(crate) fn new(stream: &Arc<Stream>) -> Result<Self> {
-        Ok(Self { event: Owned::event(&stream.context)?, stream: stream.clone() })
+    pub(crate) fn new(stream: &Arc<Stream>, status: Arc<Status>) -> Result<Self> {
+        Ok(Self {
+            event: Owned::event(&stream.context, Timing::On)?,
+            stream: stream.clone(),
+            status,
+        })
     }
 
     pub(crate) fn record(self) -> Result<Self> {
@@ -32,14 +37,15 @@ impl Event {
         unsafe { stream.queue(Command::WaitFor(self.event.handle)) }
     }
 
-    pub(crate) fn drain(&self) -> Result<()> {
+    pub(crate) fn synchronize(&self) -> Result<()> {
         self.stream.backend().wait_for_event(self.event.handle)
     }
 
-    /// Waits until the stream has reached this point, and reports any error that its work met.
+    /// Waits until the stream has reached this point, and returns errors as [`Gpu::wait`] would for
+    /// the `Gpu` that recorded it.
     pub fn wait(&self) -> Result<()> {
-        self.drain()?;
-        self.stream.take_status()
+        self.synchronize()?;
+        self.stream.statuses.take_error(&self.status)
     }
 
     /// Waits for both events, and returns the device's time from `earlier` to this one, or zero if
@@ -65,7 +71,7 @@ impl Gpu {
     /// ```
     pub fn record(&self) -> Result<Event> {
         self.refuse_recording()?;
-        Event::new(&self.stream)?.record()
+        Event::new(&self.stream, self.status()?.clone())?.record()
     }
 
     /// Makes later work on this stream wait for `event`, without blocking the host.
@@ -95,7 +101,7 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
-        let end = Event::new(&self.stream)?;
+        let end = Event::new(&self.stream, self.status()?.clone())?;
         let start = self.record()?;
         let result = work()?;
         Ok((result, end.record()?.since(&start)?))

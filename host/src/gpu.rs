@@ -4,23 +4,25 @@ use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
+use gpusort_kernels::data::Faults;
 use gpusort_kernels::tuning::{SHIPPED, Tuning};
 
-use crate::Result;
-use crate::context::{Context, lock};
 use crate::driver::Driver;
-use crate::graph::Recording;
-use crate::memory::Memory;
-use crate::stream::Stream;
+use crate::runtime::{Caller, Context, Queue, Recording, Scratch, Status, Stream, lock};
+use crate::{Error, Result};
 
 /// A GPU, with one stream of work on it.
 ///
 /// Operations are queued on that stream, run in order, and return without waiting. Clones share the
 /// stream and its scratch, and any thread may use them. For work that runs side by side, take
 /// another stream with [`new_stream`](Self::new_stream).
+///
+/// Each clone gets the errors that the device finds in its own operations. See [`wait`](Self::wait).
 #[derive(Clone)]
 pub struct Gpu {
     pub(crate) stream: Arc<Stream>,
+    pub(crate) scratch: Arc<Scratch>,
+    pub(crate) caller: Caller,
     /// While this is open, operations go into its graph.
     pub(crate) recording: Option<Arc<Recording>>,
     pub(crate) tuning: &'static Tuning,
@@ -61,12 +63,21 @@ impl Gpu {
     /// ```
     #[cfg(feature = "emulator")]
     pub fn emulated() -> Self {
-        crate::internals::emulate(gpusort_emulator::Config::default())
+        Self::emulate(gpusort_emulator::Config::default())
+    }
+
+    #[cfg(feature = "emulator")]
+    pub(crate) fn emulate(config: gpusort_emulator::Config) -> Self {
+        let context = Context::new(Box::new(crate::driver::emulator::Emulator::new(config)));
+        let gpu = context.and_then(|context| Self::of_context(&context));
+        Self { sample_seed: || 0, ..gpu.expect("a new emulator has no limit on its memory") }
     }
 
     pub(crate) fn of_context(context: &Arc<Context>) -> Result<Self> {
         Ok(Self {
             stream: Stream::new(context)?,
+            scratch: Arc::default(),
+            caller: Caller::default(),
             recording: None,
             tuning: &SHIPPED,
             shared_bytes: context.backend.device().shared_bytes,
@@ -90,7 +101,40 @@ impl Gpu {
     }
 
     pub(crate) fn on(&self, stream: Arc<Stream>) -> Self {
-        Self { stream, recording: None, ..*self }
+        Self {
+            stream,
+            scratch: Arc::default(),
+            caller: Caller::default(),
+            recording: None,
+            ..*self
+        }
+    }
+
+    /// The status to which the kernels of this clone report.
+    pub(crate) fn status(&self) -> Result<&Arc<Status>> {
+        self.caller.status(&self.stream.statuses, &self.stream.context)
+    }
+
+    /// The same, as kernels take it.
+    pub(crate) fn faults(&self) -> Result<Faults> {
+        Ok(self.status()?.faults())
+    }
+
+    /// Calls `operation` with exclusive use of the stream, or of the capture that is open.
+    pub(crate) fn with_queue<T>(
+        &self,
+        operation: impl FnOnce(&mut Queue) -> Result<T>,
+    ) -> Result<T> {
+        let recording = self.recording.as_deref();
+        Queue::with(&self.stream, &self.scratch, recording, self.status()?, operation)
+    }
+
+    /// Refuses a call that cannot go into a graph, if a capture is open.
+    pub(crate) fn refuse_recording(&self) -> Result<()> {
+        if self.recording.as_ref().is_some_and(|recording| lock(&recording.resources).is_some()) {
+            return Err(Error::Capture { reason: "waits, events and captures cannot be captured" });
+        }
+        Ok(())
     }
 
     /// The device's name, such as `NVIDIA H100 80GB HBM3`.
@@ -98,7 +142,11 @@ impl Gpu {
         &self.stream.backend().device().name
     }
 
-    /// Waits for all queued work, and reports any error that it met.
+    /// Waits for all work on the stream, and returns any error that the device found in the
+    /// operations of this `Gpu`.
+    ///
+    /// An error is returned once, here or by a read of a buffer that this `Gpu` wrote last. Other
+    /// clones do not get it, unless this one is dropped first.
     ///
     /// ```
     /// # let gpu = gpusort::Gpu::emulated();
@@ -109,16 +157,17 @@ impl Gpu {
     /// ```
     pub fn wait(&self) -> Result<()> {
         self.refuse_recording()?;
-        self.stream.wait()
+        self.stream.synchronize()?;
+        self.stream.statuses.take_error(self.status()?)
     }
 
     /// The bytes of scratch that this stream keeps for its next sort.
     pub fn scratch_bytes(&self) -> usize {
-        let room = lock(&self.stream.room).as_ref().map_or(0, Memory::bytes);
-        room + lock(&self.stream.kept).scratch.as_deref().map_or(0, Memory::bytes)
+        self.scratch.bytes()
     }
 
-    /// Waits for all queued work, and frees the stream's scratch unless a graph needs it.
+    /// Waits for all queued work, and frees the stream's scratch unless a graph needs it. The
+    /// device also gets back the memory that was cached from dropped buffers.
     ///
     /// ```
     /// # let gpu = gpusort::Gpu::emulated();
@@ -129,10 +178,8 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn release_scratch(&self) -> Result<()> {
-        let mut kept = lock(&self.stream.kept);
-        self.stream.drain()?;
-        (kept.scratch, *lock(&self.stream.room)) = (None, None);
-        Ok(())
+        self.scratch.release();
+        self.stream.release_memory()
     }
 }
 

@@ -4,7 +4,14 @@ pub use gpusort_kernels::kernel::Info;
 pub use gpusort_kernels::sorts::adaptive::Sample;
 pub use gpusort_kernels::tuning::{self, Tuning};
 
-use crate::{Gpu, Key, Result, Sort};
+use crate::driver::Allocator;
+use crate::runtime::Context;
+use crate::{Driver, Gpu, Key, Result, Sort};
+
+/// Opens a GPU as if it had no memory pools. It is a separate device to every other `Gpu`.
+pub fn open_without_pool(driver: Driver, ordinal: usize) -> Result<Gpu> {
+    Gpu::of_context(&Context::new(driver.open(ordinal, Allocator::Plain)?)?)
+}
 
 /// The same stream, using no kernel that needs more shared memory than `bytes`.
 pub fn limit_shared_memory(gpu: &Gpu, bytes: u32) -> Gpu {
@@ -31,7 +38,7 @@ pub fn reveal_sample(gpu: &Gpu) -> Gpu {
     Gpu { sample_seed: || 0, ..gpu.clone() }
 }
 
-/// How many allocations there are on the device of `gpu`, besides its staging memory.
+/// How many allocations of device memory there are on the device of `gpu`.
 pub fn allocations(gpu: &Gpu) -> usize {
     gpu.stream.context.allocations.load(std::sync::atomic::Ordering::Relaxed)
 }
@@ -52,13 +59,11 @@ mod emulation {
     pub use gpusort_emulator::{Config, Memory};
 
     use crate::Gpu;
-    use crate::context::Context;
     use crate::driver::emulator::Emulator;
 
     /// An emulator that poses as the card described.
     pub fn emulate(config: Config) -> Gpu {
-        let context = Context::new(Box::new(Emulator::new(config)));
-        super::reveal_sample(&Gpu::of_context(&context).expect("a few bytes of memory"))
+        Gpu::emulate(config)
     }
 
     fn emulator(gpu: &Gpu) -> Option<&Emulator> {

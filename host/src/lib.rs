@@ -29,7 +29,6 @@
 //! floats follow `total_cmp`. Bad arguments give an [`Error`] before anything is written.
 
 mod checks;
-mod context;
 mod debug;
 mod driver;
 mod error;
@@ -40,13 +39,14 @@ mod graph;
 pub mod internals;
 mod interop;
 mod key;
+mod lock;
 mod memory;
 mod module;
 mod ops;
 mod plan;
 mod ptx;
+mod runtime;
 mod slices;
-mod stream;
 
 pub use driver::Driver;
 pub use error::{Error, Result};

@@ -6,9 +6,8 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::context::Context;
 use crate::driver::{ForeignLaunch, Handle};
-use crate::memory::Loan;
+use crate::runtime::{Context, Loan};
 use crate::{Data, DataMut, Error, Gpu, Result};
 
 /// Compiled PTX, from [`Gpu::module`]. It stays loaded until the process ends.
@@ -16,7 +15,7 @@ use crate::{Data, DataMut, Error, Gpu, Result};
 pub struct Module {
     context: Arc<Context>,
     handle: Handle,
-    /// What follows each `.entry` in its text.
+    /// The name that follows each `.entry` in its text.
     names: Vec<String>,
 }
 
@@ -56,7 +55,7 @@ impl Gpu {
     }
 
     fn named_module(&self, name: &str, ptx: &str) -> Result<Module> {
-        // Editors put a byte order mark in front, and NVRTC a zero behind.
+        // Some editors start a file with a byte order mark, and NVRTC ends its output with a zero.
         let (context, ptx) = (self.stream.context.clone(), ptx.trim_matches(['\u{feff}', '\0']));
         let name_in =
             |text: &str| text.split(['(', '{']).next()?.split_whitespace().next().map(String::from);
@@ -101,7 +100,7 @@ impl Module {
     /// The kernel of that name. If there is none, the error lists those that there are.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let load = |name: &str| self.context.backend.load_foreign(self.handle, name);
-        // The driver weeds out any `.entry` that was in a comment.
+        // A name may come from an `.entry` in a comment, so list only those that the driver finds.
         let available = || self.names.iter().filter(|name| load(name).is_ok()).cloned().collect();
         let handle =
             self.names.iter().find(|known| *known == name).and_then(|name| load(name).ok());

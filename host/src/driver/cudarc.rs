@@ -2,7 +2,7 @@
 
 use ::cudarc::driver::sys;
 
-use super::Backend;
+use super::{Allocator, Backend};
 use crate::{Error, Result};
 
 #[path = "cuda/mod.rs"]
@@ -11,7 +11,7 @@ mod cuda;
 
 const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
-pub(super) fn open(ordinal: usize) -> Result<Box<dyn Backend>> {
+pub(super) fn open(ordinal: usize, allocator: Allocator) -> Result<Box<dyn Backend>> {
     let missing = |error: libloading::Error| {
         let cause =
             std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
@@ -25,5 +25,5 @@ pub(super) fn open(ordinal: usize) -> Result<Box<dyn Backend>> {
     let elapsed =
         *unsafe { library.get::<cuda::ElapsedTime>("cuEventElapsedTime") }.map_err(missing)?;
     std::mem::forget(library);
-    cuda::open(ordinal, elapsed)
+    cuda::open(ordinal, allocator, elapsed)
 }

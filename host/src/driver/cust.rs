@@ -2,12 +2,12 @@
 
 use ::cust::sys;
 
-use super::Backend;
+use super::{Allocator, Backend};
 use crate::Result;
 
 #[path = "cuda/mod.rs"]
 mod cuda;
 
-pub(super) fn open(ordinal: usize) -> Result<Box<dyn Backend>> {
-    cuda::open(ordinal, sys::cuEventElapsedTime)
+pub(super) fn open(ordinal: usize, allocator: Allocator) -> Result<Box<dyn Backend>> {
+    cuda::open(ordinal, allocator, sys::cuEventElapsedTime)
 }

@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 use gpusort_emulator::{Access, Config, Fault, Launch};
 use gpusort_kernels::kernel::Info;
 
-use super::{Address, Backend, Command, Device, Function, Handle, Object, Space};
-use crate::context::lock;
+use super::{Backend, Command, Device, DeviceBlock, Function, Handle, Object, PinnedBlock, Timing};
+use crate::lock::lock;
 use crate::{Error, Result};
 
 type Work = Box<dyn Fn(&mut gpusort_emulator::Device) -> Result<(), Fault> + Send>;
 
-/// So little that short tests are staged too.
+/// Small, so that the short transfers of tests are staged too.
 const STAGING_BYTES: usize = 2 << 10;
 
 const NO_PTX: &str = "the emulator runs Rust kernels, and no PTX";
@@ -66,6 +66,10 @@ impl Emulator {
 }
 
 impl State {
+    fn allocate(&mut self, bytes: usize) -> Result<u64> {
+        self.device.memory.allocate(bytes).ok_or(Error::OutOfMemory { bytes })
+    }
+
     fn new_handle(&mut self) -> Handle {
         self.handles += 1;
         Handle(self.handles)
@@ -137,18 +141,27 @@ impl Backend for Emulator {
         Ok(memory.capacity.map_or(usize::MAX, |all| all.saturating_sub(memory.bytes_in_use())))
     }
 
-    fn allocate(&self, space: Space, bytes: usize) -> Result<Address> {
-        let memory = &mut self.state().device.memory;
-        let device = memory.allocate(bytes).ok_or(Error::OutOfMemory { bytes })?;
-        let host = match space {
-            Space::Device => std::ptr::null_mut(),
-            Space::PinnedHost => memory.pointer(device, bytes, Access::Write).map_err(failure)?,
-        };
-        Ok(Address { device, host })
+    fn allocate(&self, _: Handle, bytes: usize) -> Result<DeviceBlock> {
+        let address = self.state().allocate(bytes)?;
+        Ok(DeviceBlock { address, bytes, is_pooled: false })
     }
 
-    unsafe fn free(&self, _: Space, address: Address) {
-        self.state().device.memory.free(address.device);
+    unsafe fn free(&self, _: Handle, block: DeviceBlock) -> Result<()> {
+        self.state().device.memory.free(block.address);
+        Ok(())
+    }
+
+    fn trim_pool(&self) {}
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<PinnedBlock> {
+        let mut state = self.state();
+        let device = state.allocate(bytes)?;
+        let host = state.device.memory.pointer(device, bytes, Access::Write).map_err(failure)?;
+        Ok(PinnedBlock { device, host })
+    }
+
+    unsafe fn free_pinned(&self, block: PinnedBlock) {
+        self.state().device.memory.free(block.device);
     }
 
     fn compile(&self, name: &str, _: &[u8]) -> Result<Handle> {
@@ -180,7 +193,7 @@ impl Backend for Emulator {
         Ok(self.state().new_handle())
     }
 
-    fn create_event(&self) -> Result<Handle> {
+    fn create_event(&self, _: Timing) -> Result<Handle> {
         Ok(self.state().new_handle())
     }
 

@@ -1,4 +1,5 @@
-//! The little that the rest of the crate needs from a GPU, and its three implementations.
+//! The [`Backend`] trait, which is all that the rest of the crate needs from a GPU, and its three
+//! implementations: `cust`, `cudarc` and the emulator.
 
 #![cfg_attr(not(any(feature = "cust", feature = "cudarc")), allow(dead_code))]
 
@@ -8,49 +9,18 @@ mod cudarc;
 mod cust;
 #[cfg(feature = "emulator")]
 pub(crate) mod emulator;
+mod select;
 
 use std::any::Any;
 use std::time::Duration;
 
 use gpusort_kernels::kernel::Info;
+pub use select::Driver;
 
-use crate::{Error, Result};
+use crate::Result;
 
-/// The library through which a [`Gpu`](crate::Gpu) reaches the NVIDIA driver. Each needs the
-/// feature of its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Driver {
-    /// `cust`, which links the driver: a program that has it does not start without one.
-    Cust,
-    /// `cudarc`, which loads the driver when it is first needed.
-    Cudarc,
-}
-
-impl Default for Driver {
-    /// `cust` if its feature is on, and otherwise `cudarc`.
-    fn default() -> Self {
-        if cfg!(feature = "cust") { Self::Cust } else { Self::Cudarc }
-    }
-}
-
-impl Driver {
-    pub(crate) fn open(self, ordinal: usize) -> Result<Box<dyn Backend>> {
-        match (self, ordinal) {
-            #[cfg(feature = "cust")]
-            (Self::Cust, _) => cust::open(ordinal),
-            #[cfg(feature = "cudarc")]
-            (Self::Cudarc, _) => cudarc::open(ordinal),
-            #[allow(unreachable_patterns)]
-            _ => {
-                let feature = format!("{self:?}").to_lowercase();
-                Err(Error::NoDriver {
-                    reason: format!("gpusort was built without its `{feature}` feature"),
-                })
-            }
-        }
-    }
-}
+/// How much freed memory a pool keeps for reuse. It returns the rest to the device at the next wait.
+pub(crate) const POOL_CACHE_BYTES: usize = 64 << 20;
 
 /// A context, a stream, an event, a graph, a module or a kernel, as its backend knows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,18 +47,46 @@ pub(crate) struct Function {
     pub resident_blocks: u32,
 }
 
-/// Where memory lives. Kernels can reach both kinds.
+/// How a backend allocates device memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Space {
-    Device,
-    PinnedHost,
+pub(crate) enum Allocator {
+    /// From a memory pool, if the device has them.
+    StreamOrdered,
+    /// As on a device without pools, for tests.
+    Plain,
 }
 
-/// One allocation, as the device and the host see it. `host` is null for device memory.
+/// An allocation of device memory.
 #[derive(Clone, Copy)]
-pub(crate) struct Address {
+pub(crate) struct DeviceBlock {
+    pub address: u64,
+    pub bytes: usize,
+    pub is_pooled: bool,
+}
+
+/// The start of some pinned host memory, as the device and the host see it.
+#[derive(Clone, Copy)]
+pub(crate) struct PinnedBlock {
     pub device: u64,
     pub host: *mut u8,
+}
+
+// SAFETY: it is only an address, and whoever accesses the memory answers for races.
+unsafe impl Send for PinnedBlock {}
+// SAFETY: as above.
+unsafe impl Sync for PinnedBlock {}
+
+impl PinnedBlock {
+    pub fn skip(self, bytes: usize) -> Self {
+        Self { device: self.device + bytes as u64, host: self.host.wrapping_add(bytes) }
+    }
+}
+
+/// Whether an event notes the time. One that does not is cheaper to record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Timing {
+    On,
+    Off,
 }
 
 /// Work to queue on a stream.
@@ -145,9 +143,10 @@ pub(crate) enum Object {
     Graph,
 }
 
-/// One GPU. Each method works from any thread, and leaves its current CUDA context as it was.
+/// One GPU. Each method works from any thread, and leaves that thread's current context and capture
+/// mode as they were.
 ///
-/// Every handle passed in must be live, and of this backend. Callers own them, and see to that.
+/// The caller must make sure that every handle passed in is live, and of this backend.
 pub(crate) trait Backend: Any + Send + Sync {
     fn device(&self) -> &Device;
 
@@ -155,12 +154,28 @@ pub(crate) trait Backend: Any + Send + Sync {
     #[allow(dead_code, reason = "host sorts are about to size their chunks from it")]
     fn free_bytes(&self) -> Result<usize>;
 
-    /// Allocates at least one byte.
-    fn allocate(&self, space: Space, bytes: usize) -> Result<Address>;
+    /// Allocates at least one byte of device memory, for later work on `stream`, which must not be
+    /// capturing.
+    fn allocate(&self, stream: Handle, bytes: usize) -> Result<DeviceBlock>;
 
+    /// Frees `block` after the work that is on `stream`, which must not be capturing. This waits
+    /// only if the block is not from a pool.
+    ///
+    /// # Safety
+    /// No other work may use the memory.
+    unsafe fn free(&self, stream: Handle, block: DeviceBlock) -> Result<()>;
+
+    /// Returns to the device all the memory that the pool holds unused.
+    fn trim_pool(&self);
+
+    /// Allocates at least one byte of pinned host memory, which kernels can reach too.
+    fn allocate_pinned(&self, bytes: usize) -> Result<PinnedBlock>;
+
+    /// Frees it. The driver may first wait for every stream of the device.
+    ///
     /// # Safety
     /// No queued work may use the memory.
-    unsafe fn free(&self, space: Space, address: Address);
+    unsafe fn free_pinned(&self, block: PinnedBlock);
 
     /// Compiles a module, for the life of the backend. `name` is for errors.
     fn compile(&self, name: &str, ptx: &[u8]) -> Result<Handle>;
@@ -176,7 +191,7 @@ pub(crate) trait Backend: Any + Send + Sync {
     unsafe fn queue(&self, stream: Handle, command: Command) -> Result<()>;
 
     fn create_stream(&self) -> Result<Handle>;
-    fn create_event(&self) -> Result<Handle>;
+    fn create_event(&self, timing: Timing) -> Result<Handle>;
     fn destroy(&self, object: Object, handle: Handle);
 
     fn wait_for_stream(&self, stream: Handle) -> Result<()>;

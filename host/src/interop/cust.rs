@@ -6,18 +6,17 @@ use ::cust::memory::{DeviceBuffer, DeviceCopy};
 use bytemuck::Pod;
 
 use crate::driver::Handle;
-use crate::memory::{Home, Loan};
-use crate::stream::Access;
+use crate::runtime::{Access, Loan, Owner};
 use crate::{Data, DataMut, Gpu, Result};
 
-/// `cust` copies on this stream, and all the streams that it makes are ordered with it.
+/// `cust` copies on the legacy default stream, which every blocking stream is ordered with.
 const LEGACY_STREAM: Handle = Handle(0);
 
 // `DeviceSlice` is left out: it is `Copy` and has no lifetime, so a borrow of it proves nothing.
 impl<T: Pod + DeviceCopy> Data<T> for DeviceBuffer<T> {
     fn lend(&self) -> Loan<'_> {
-        let home = Home::Foreign { stream: LEGACY_STREAM, context: None, _guard: Box::new(()) };
-        Loan::new::<T>(self.as_device_ptr().as_raw(), self.len(), home)
+        let owner = Owner::Foreign { stream: LEGACY_STREAM, context: None, _guard: Box::new(()) };
+        Loan::new::<T>(self.as_device_ptr().as_raw(), self.len(), owner)
     }
 }
 

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use crate::driver::Handle;
-use crate::memory::{Home, Loan};
-use crate::stream::Access;
+use crate::runtime::{Access, Loan, Owner};
 use crate::{Data, DataMut, Gpu, Result};
 
 /// Device memory at a raw address, as an argument for any operation.
@@ -44,7 +43,7 @@ impl<T: Pod> RawSlice<T> {
 
 impl<T: Pod> Data<T> for RawSlice<T> {
     fn lend(&self) -> Loan<'_> {
-        Loan::new::<T>(self.address, self.len, Home::Raw)
+        Loan::new::<T>(self.address, self.len, Owner::Raw)
     }
 }
 
@@ -56,10 +55,11 @@ impl<T: Pod> DataMut<T> for RawSlice<T> {
 
 impl Gpu {
     /// The same GPU, queuing its work on `stream`: a `CUstream` or `cudaStream_t` of the device's
-    /// primary context. Null is the legacy default stream.
+    /// primary context. Null is the legacy default stream. With `CU_STREAM_PER_THREAD`, each call
+    /// queues on its thread's default stream, after the calls that other threads made before.
     ///
     /// This is also the way into a capture that other code begins. Call `reserve` on each sort
-    /// first, since nothing can be allocated meanwhile. Scratch that such a graph uses is kept
+    /// first, since scratch cannot grow meanwhile. Scratch that such a graph uses is kept
     /// until the returned `Gpu`, its clones and its buffers are all dropped.
     ///
     /// # Safety

@@ -5,15 +5,20 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{Allocation, Data, DataMut, Loan, Memory, Pinned, View, ViewMut};
-use crate::driver::{Command, Space};
+use super::pinned::Pinned;
+use super::view::{View, ViewMut};
+use crate::driver::Command;
+use crate::runtime::{Allocation, Data, DataMut, Loan, Memory};
 use crate::{Error, Gpu, Result};
 
 /// An array in device memory.
 ///
 /// A borrow of a buffer ends when an operation is queued, not when it has run. So a buffer belongs
 /// to one stream, which keeps all work on it in order, and moves to another only by
-/// [`hand_to`](Self::hand_to). Dropping it waits for that stream.
+/// [`hand_to`](Self::hand_to).
+///
+/// Dropping it frees the memory after the work that is on that stream. The host waits for the stream
+/// only if the buffer has more than 64 MiB, or the device has no memory pools.
 pub struct Buffer<T> {
     allocation: Arc<Allocation>,
     len: usize,
@@ -51,7 +56,8 @@ impl Gpu {
         Ok(buffer)
     }
 
-    /// A new buffer for an operation that writes all of it. One that is captured may never run.
+    /// A new buffer for an operation that writes all of it. In a capture it is zeroed, as the graph
+    /// may never be replayed.
     pub(crate) fn for_result<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         if self.recording.is_some() { self.zeros(len) } else { Buffer::unwritten(self, len) }
     }
@@ -60,9 +66,8 @@ impl Gpu {
 impl<T: Pod> Buffer<T> {
     /// A buffer that holds whatever the memory did. It must be written before a user sees it.
     pub(crate) fn unwritten(gpu: &Gpu, len: usize) -> Result<Self> {
-        let memory =
-            Memory::new(&gpu.stream.context, Space::Device, len.saturating_mul(size_of::<T>()))?;
-        let allocation = Arc::new(Allocation { memory, stream: gpu.stream.clone() });
+        let memory = Memory::new(&gpu.stream, len.saturating_mul(size_of::<T>()))?;
+        let allocation = Arc::new(Allocation::new(memory, gpu.status()?));
         Ok(Self { allocation, len, element: PhantomData })
     }
 
@@ -87,13 +92,11 @@ impl<T: Pod> Buffer<T> {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn hand_to(&mut self, gpu: &Gpu) -> Result<()> {
-        gpu.stream.context.check_same(&self.allocation.stream.context, "buffer")?;
+        gpu.stream.context.check_same(&self.allocation.memory.stream().context, "buffer")?;
         let in_graph =
             Error::Capture { reason: "a buffer cannot change streams while a graph uses it" };
         let allocation = Arc::get_mut(&mut self.allocation).ok_or(in_graph)?;
-        allocation.stream.precede(gpu.stream.handle)?;
-        allocation.stream = gpu.stream.clone();
-        Ok(())
+        allocation.hand_to(&gpu.stream, gpu.status()?)
     }
 }
 

@@ -6,10 +6,8 @@ use std::{fmt, slice};
 
 use bytemuck::Pod;
 
-use super::Memory;
-use crate::context::lock;
-use crate::driver::Space;
-use crate::stream::Stream;
+use crate::driver::PinnedBlock;
+use crate::runtime::{Context, Status, Stream, lock};
 use crate::{Error, Event, Gpu, Result};
 
 /// An array in page-locked host memory, for transfers at the full speed of the bus that do not
@@ -17,9 +15,11 @@ use crate::{Error, Event, Gpu, Result};
 /// [`Buffer::queue_read`](crate::Buffer::queue_read). Any other transfer or sort of its slices skips
 /// the staging that ordinary memory needs.
 ///
-/// Reading, writing or dropping it waits for the transfers that are queued on it.
+/// Reading, writing or dropping it waits for the transfers that are queued on it. CUDA also makes the
+/// drop wait for every stream of the device, so keep and reuse pinned arrays beside other work.
 pub struct Pinned<T> {
-    memory: Memory,
+    context: Arc<Context>,
+    block: PinnedBlock,
     len: usize,
     last_transfer: Option<Event>,
     element: PhantomData<T>,
@@ -39,20 +39,21 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
-        let memory = Memory::new(
-            &self.stream.context,
-            Space::PinnedHost,
-            len.saturating_mul(size_of::<T>()),
-        )?;
-        if !memory.host().cast::<T>().is_aligned() {
+        let (context, bytes) = (self.stream.context.clone(), len.saturating_mul(size_of::<T>()));
+        if isize::try_from(bytes).is_err() {
+            return Err(Error::OutOfMemory { bytes });
+        }
+        let block = context.backend.allocate_pinned(bytes.max(1))?;
+        let pinned = Pinned { context, block, len, last_transfer: None, element: PhantomData };
+        if !block.host.cast::<T>().is_aligned() {
             let reason = "pinned memory is not aligned enough for them";
             return Err(Error::UnsupportedElement { bytes: size_of::<T>(), reason });
         }
         // SAFETY: the memory is new, and this long.
-        unsafe { memory.host().write_bytes(0, memory.bytes()) };
-        let start = memory.host() as usize;
-        lock(&memory.context.staging.pinned).push(start..start + memory.bytes());
-        Ok(Pinned { memory, len, last_transfer: None, element: PhantomData })
+        unsafe { block.host.write_bytes(0, bytes) };
+        let start = block.host as usize;
+        lock(&pinned.context.staging.pinned).push(start..start + bytes);
+        Ok(pinned)
     }
 }
 
@@ -71,28 +72,30 @@ impl<T: Pod> Pinned<T> {
     pub fn as_slice(&self) -> Result<&[T]> {
         self.last_transfer.iter().try_for_each(Event::wait)?;
         // SAFETY: the elements are aligned and initialised, and a new transfer needs `&mut self`.
-        Ok(unsafe { slice::from_raw_parts(self.memory.host().cast(), self.len) })
+        Ok(unsafe { slice::from_raw_parts(self.block.host.cast(), self.len) })
     }
 
     /// Waits for queued transfers, and returns the elements for writing.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
         self.last_transfer.iter().try_for_each(Event::wait)?;
         // SAFETY: as in `as_slice`, and `self` is borrowed exclusively.
-        Ok(unsafe { slice::from_raw_parts_mut(self.memory.host().cast(), self.len) })
+        Ok(unsafe { slice::from_raw_parts_mut(self.block.host.cast(), self.len) })
     }
 
-    /// Lets `transfer` queue one copy on `stream`, after all earlier ones.
+    /// Lets `transfer` queue one copy on `stream`, after all earlier ones. The next access to
+    /// the elements takes the errors of `status`.
     pub(super) fn lend_to(
         &mut self,
         stream: &Arc<Stream>,
+        status: Arc<Status>,
         transfer: impl FnOnce(*mut u8, usize) -> Result<()>,
     ) -> Result<()> {
-        stream.context.check_same(&self.memory.context, "pinned memory")?;
-        let done = Event::new(stream)?;
+        stream.context.check_same(&self.context, "pinned memory")?;
+        let done = Event::new(stream, status)?;
         self.last_transfer.iter().try_for_each(|last| last.precede(stream))?;
-        transfer(self.memory.host(), self.memory.bytes())?;
+        transfer(self.block.host, self.len * size_of::<T>())?;
         // Without its event, the only way to keep the host from a running copy is to wait it out.
-        self.last_transfer = Some(done.record().inspect_err(|_| _ = stream.drain())?);
+        self.last_transfer = Some(done.record().inspect_err(|_| _ = stream.synchronize())?);
         Ok(())
     }
 }
@@ -105,8 +108,11 @@ impl<T> fmt::Debug for Pinned<T> {
 
 impl<T> Drop for Pinned<T> {
     fn drop(&mut self) {
-        self.memory.leak_unless(&self.last_transfer.iter().try_for_each(Event::drain));
-        lock(&self.memory.context.staging.pinned)
-            .retain(|range| range.start != self.memory.host() as usize);
+        lock(&self.context.staging.pinned).retain(|range| range.start != self.block.host as usize);
+        // If the wait fails, a copy may still be running, so the memory is leaked.
+        if self.last_transfer.iter().try_for_each(Event::synchronize).is_ok() {
+            // SAFETY: the last transfer has run.
+            unsafe { self.context.backend.free_pinned(self.block) };
+        }
     }
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{Allocation, Data, DataMut, Home, Loan, Pinned};
+use super::pinned::Pinned;
 use crate::checks::check_len;
 use crate::driver::Command;
-use crate::stream::Stream;
+use crate::runtime::{Allocation, Data, DataMut, Loan, Owner, Stream};
 use crate::{Error, Result};
 
 /// A range of a [`Buffer`](crate::Buffer), borrowed for reading. It cannot outlive the buffer:
@@ -93,11 +93,16 @@ impl<'a, T: Pod> View<'a, T> {
     }
 
     pub(super) fn loan(self) -> Loan<'a> {
-        Loan::new::<T>(self.address, self.len, Home::Ours(self.allocation))
+        Loan::new::<T>(self.address, self.len, Owner::Ours(self.allocation))
     }
 
     pub(super) fn stream(self) -> &'a Arc<Stream> {
-        &self.allocation.stream
+        self.allocation.memory.stream()
+    }
+
+    /// Takes any error that kernels found in the operations of the buffer's last writer.
+    pub(super) fn take_error(self) -> Result<()> {
+        self.stream().statuses.take_error(&self.allocation.writer())
     }
 
     /// Queues a copy to or from `pinned`, given the `command` for its address and its bytes.
@@ -107,7 +112,7 @@ impl<'a, T: Pod> View<'a, T> {
         command: impl FnOnce(*mut u8, usize) -> Command<'static>,
     ) -> Result<()> {
         check_len("host slice", self.len, pinned.len())?;
-        pinned.lend_to(self.stream(), |host, bytes| match bytes {
+        pinned.lend_to(self.stream(), self.allocation.writer(), |host, bytes| match bytes {
             0 => Ok(()),
             // SAFETY: only this stream touches the view, and `Pinned` keeps the host away.
             _ => unsafe { self.stream().queue(command(host, bytes)) },
@@ -115,7 +120,7 @@ impl<'a, T: Pod> View<'a, T> {
     }
 }
 
-/// The methods of anything with a `whole` view.
+/// Gives the reading methods to a type whose `whole` method returns a [`View`] of it.
 macro_rules! readable {
     ($name:ident $(<$life:lifetime>)?) => {
         impl<T: Pod> $name<$($life,)? T> {
@@ -164,7 +169,7 @@ macro_rules! readable {
                 crate::checks::check_len("host slice", self.len(), to.len())?;
                 // SAFETY: the device side is this view, which only its stream touches.
                 unsafe { self.whole().stream().download(self.address(), super::bytes_mut(to))? };
-                self.whole().stream().take_status()
+                self.whole().take_error()
             }
 
             /// Queues a copy to pinned memory of the same length, and returns without waiting.
@@ -188,7 +193,7 @@ macro_rules! readable {
     };
 }
 
-/// The further methods of one that is exclusive.
+/// Gives the writing methods to such a type, if it has exclusive access to its memory.
 macro_rules! writable {
     ($name:ident $(<$life:lifetime>)?) => {
         impl<T: Pod> $name<$($life,)? T> {

@@ -36,7 +36,7 @@ impl ByIndex<'_> {
                 array: Global::at(flags.address),
                 size_log: flags.element_bytes.ilog2(),
             }),
-            faults: gpu.stream.faults(),
+            faults: gpu.faults()?,
         };
         let arrays = [source.input("source").opaque(), to.output("destination").opaque()];
         let arguments = (arrays.into_iter().chain([indices.input("index buffer")]))

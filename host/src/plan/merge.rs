@@ -48,8 +48,7 @@ impl Plan<'_> {
         if len < 2 || elements.element_bytes == 0 {
             return Ok(());
         }
-        let comparison =
-            Comparison { faults: self.gpu.stream.faults(), elements: elements.start, comparator };
+        let comparison = Comparison { faults: self.faults, elements: elements.start, comparator };
         if elements.element_bytes <= MAX_HELD_BYTES {
             self.merge_passes(comparison, elements, len);
             return Ok(());

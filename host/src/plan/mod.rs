@@ -65,6 +65,7 @@ enum Step {
 /// The steps of one operation, and the scratch that they use.
 pub(crate) struct Plan<'a> {
     gpu: &'a Gpu,
+    faults: gpusort_kernels::data::Faults,
     scratch: u64,
     used: u64,
     peak: u64,
@@ -73,10 +74,11 @@ pub(crate) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// An empty plan, for scratch at any address.
-    pub fn new(gpu: &'a Gpu, scratch: u64) -> Self {
+    pub fn new(gpu: &'a Gpu, scratch: u64, faults: gpusort_kernels::data::Faults) -> Self {
         // A plan that is made only for its size still needs addresses that are not null.
         Self {
             gpu,
+            faults,
             scratch: scratch.max(1).next_multiple_of(ALIGNMENT),
             used: 0,
             peak: 0,

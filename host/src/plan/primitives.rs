@@ -159,7 +159,7 @@ impl Plan<'_> {
         most_blocks: u64,
     ) {
         let kernel = const { &Entry::of_user::<K, 1>(F::CODE, 0) };
-        let panicked = self.gpu.stream.faults().word(Fault::Panicked);
+        let panicked = self.faults.word(Fault::Panicked);
         let params = map::Params { panicked, from: from.start, len, to, function };
         self.launch(kernel, tiles(kernel, len).min(most_blocks), params);
     }

@@ -112,7 +112,7 @@ impl Plan<'_> {
         let (is_refused, tallies, starts) = self.zeroed(|plan| {
             (plan.take(1u32), [plan.take(classes), plan.take(classes)], plan.take(classes + 1))
         });
-        let faults = self.gpu.stream.faults();
+        let faults = self.faults;
         for lists in [false, true] {
             let params = classify::Params {
                 offsets,

@@ -94,7 +94,7 @@ fn relay<'a, 'i>(
         // The next exchange gets its threads going meanwhile.
         room.queue_sort(job, Load::Chunk, sorted.len())
     });
-    sent.and(job.gpu.stream.drain())?;
+    sent.and(job.gpu.stream.synchronize())?;
     room.fetch(job, output.part(job, sorted.clone()).outputs())?;
     meter.advance(sorted.len());
     Ok(())

@@ -1,11 +1,9 @@
 //! The device memory of a sort of host memory, and one trip through it.
 
 use super::job::{Job, Parts};
-use crate::context::lock;
-use crate::driver::Space;
-use crate::memory::{Home, Loan, Memory};
 use crate::ops::{self, Beside, Request};
 use crate::plan::ALIGNMENT;
+use crate::runtime::{Loan, Memory, Owner, lock};
 use crate::{Error, Gpu, Result};
 
 /// A stream keeps a room of up to this size, as allocating one would cost more than its sort.
@@ -61,7 +59,7 @@ impl Capacity {
             len,
             element_bytes,
             alignment: 1,
-            home: Home::Raw,
+            owner: Owner::Raw,
         };
         let (parts, count) = match (load, job.parts) {
             (Load::Chunk, _) | (_, Parts::Whole) => (ops::Parts::Whole, self.keys),
@@ -113,9 +111,8 @@ impl<'a> Room<'a> {
         let (gpu, bytes) = (job.gpu, capacity.bytes(job)?);
         let fits =
             |kept: &Memory| (bytes..=job.limit.unwrap_or(usize::MAX)).contains(&kept.bytes());
-        let kept = lock(&gpu.stream.room).take().filter(fits);
-        let memory =
-            kept.map_or_else(|| Memory::new(&gpu.stream.context, Space::Device, bytes), Ok)?;
+        let kept = lock(&gpu.scratch.host_sort_buffer).take().filter(fits);
+        let memory = kept.map_or_else(|| Memory::new(&gpu.stream, bytes), Ok)?;
         let room = Self { capacity, gpu, memory: Some(memory) };
         if capacity.is_chunk {
             capacity.loads().try_for_each(|load| {
@@ -160,7 +157,7 @@ impl<'a> Room<'a> {
                 stream.upload(values, to_values)?;
             }
         }
-        self.queue_sort(job, Load::Spans, len).and(stream.drain())
+        self.queue_sort(job, Load::Spans, len).and(stream.synchronize())
     }
 
     /// Like [`fetch`](Self::fetch), while it sends the pieces of another chunk, at most the capacity.
@@ -209,7 +206,7 @@ impl Drop for Room<'_> {
     fn drop(&mut self) {
         // Every use of it has waited for the stream.
         if let Some(memory) = self.memory.take().filter(|memory| memory.bytes() <= KEPT_BYTES) {
-            *lock(&self.gpu.stream.room) = Some(memory);
+            *lock(&self.gpu.scratch.host_sort_buffer) = Some(memory);
         }
     }
 }

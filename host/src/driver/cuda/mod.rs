@@ -4,6 +4,8 @@
 
 #[macro_use]
 mod status;
+mod context;
+mod memory;
 mod modules;
 mod open;
 
@@ -11,13 +13,16 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::time::Duration;
 
+use context::raw;
 use gpusort_kernels::kernel::Info;
+use memory::DeviceMemory;
 pub(super) use open::open;
 use status::check;
 
 use super::sys;
 use crate::driver::{
-    Address, Backend, Command, Device, ForeignLaunch, Function, Handle, Object, Space,
+    Backend, Command, Device, DeviceBlock, ForeignLaunch, Function, Handle, Object, PinnedBlock,
+    Timing,
 };
 use crate::{Error, Result};
 
@@ -25,16 +30,22 @@ pub(super) type ElapsedTime =
     unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> sys::CUresult;
 
 const STREAM_NON_BLOCKING: u32 = 1;
+const EVENT_DISABLE_TIMING: u32 = 2;
 const HOST_PORTABLE_AND_MAPPED: u32 = 1 | 2;
 
 struct Cuda {
     ordinal: c_int,
     device: Device,
+    memory: DeviceMemory,
     elapsed: ElapsedTime,
 }
 
-fn raw<T>(handle: Handle) -> *mut T {
-    handle.0 as *mut T
+/// Adds the size of an allocation to its error, if that is for lack of memory.
+fn with_size(bytes: usize) -> impl Fn(Error) -> Error {
+    move |error| match error {
+        Error::OutOfMemory { .. } => Error::OutOfMemory { bytes },
+        other => other,
+    }
 }
 
 /// # Safety
@@ -60,14 +71,16 @@ unsafe fn launch(
 }
 
 impl Cuda {
-    /// Runs `calls` with our context current, and then restores the caller's.
+    /// See [`context::bound`].
     fn bound<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
-        // SAFETY: the context is retained.
-        unsafe { call!(cuCtxPushCurrent_v2(raw(self.device.context)))? };
-        let result = calls();
-        // SAFETY: this pops what was pushed above.
-        unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) };
-        result
+        context::bound(self.device.context, || {
+            let result = calls();
+            // Streams, modules and graphs need device memory too. Let a second attempt have the pool's.
+            if let Err(Error::OutOfMemory { .. }) = result {
+                self.memory.trim();
+            }
+            result
+        })
     }
 
     /// Runs a driver call that makes a handle.
@@ -83,38 +96,37 @@ impl Backend for Cuda {
     }
 
     fn free_bytes(&self) -> Result<usize> {
-        let mut free = 0;
-        // SAFETY: the call only fills in its results.
-        self.bound(|| unsafe { call!(cuMemGetInfo_v2(&mut free, &mut 0)) }).map(|()| free)
+        self.bound(|| self.memory.free_bytes())
     }
 
-    fn allocate(&self, space: Space, bytes: usize) -> Result<Address> {
-        let (mut device, mut host) = (0, null_mut());
-        // SAFETY: the calls only fill in `device` and `host`.
-        self.bound(|| unsafe {
-            let status = match space {
-                Space::Device => sys::cuMemAlloc_v2(&mut device, bytes),
-                Space::PinnedHost => {
-                    sys::cuMemHostAlloc(&mut host, bytes, HOST_PORTABLE_AND_MAPPED)
-                }
-            };
-            if status == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
-                return Err(Error::OutOfMemory { bytes });
-            }
-            check("allocation", status)
-        })?;
-        // Under unified addressing, which `open` checked for, the two addresses are equal.
-        Ok(Address { device: if host.is_null() { device } else { host as u64 }, host: host.cast() })
+    fn allocate(&self, stream: Handle, bytes: usize) -> Result<DeviceBlock> {
+        self.bound(|| self.memory.allocate(raw(stream), bytes)).map_err(with_size(bytes))
     }
 
-    unsafe fn free(&self, space: Space, address: Address) {
-        // SAFETY: the caller vouches that the memory is out of use.
-        let _ = self.bound(|| unsafe {
-            match space {
-                Space::Device => call!(cuMemFree_v2(address.device)),
-                Space::PinnedHost => call!(cuMemFreeHost(address.host.cast())),
-            }
+    unsafe fn free(&self, stream: Handle, block: DeviceBlock) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.bound(|| unsafe { self.memory.free(raw(stream), block) })
+    }
+
+    fn trim_pool(&self) {
+        _ = self.bound(|| {
+            self.memory.trim();
+            Ok(())
         });
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<PinnedBlock> {
+        // SAFETY: the call only fills in the address.
+        let host = self
+            .create(|host| unsafe { call!(cuMemHostAlloc(host, bytes, HOST_PORTABLE_AND_MAPPED)) })
+            .map_err(with_size(bytes))?;
+        // Under unified addressing, which `open` checked for, the two addresses are equal.
+        Ok(PinnedBlock { device: host.0 as u64, host: raw(host) })
+    }
+
+    unsafe fn free_pinned(&self, block: PinnedBlock) {
+        // SAFETY: the caller's promise.
+        _ = self.bound(|| unsafe { call!(cuMemFreeHost(block.host.cast())) });
     }
 
     fn compile(&self, name: &str, ptx: &[u8]) -> Result<Handle> {
@@ -173,9 +185,10 @@ impl Backend for Cuda {
         self.create(|stream| unsafe { call!(cuStreamCreate(stream, STREAM_NON_BLOCKING)) })
     }
 
-    fn create_event(&self) -> Result<Handle> {
+    fn create_event(&self, timing: Timing) -> Result<Handle> {
+        let flags = if timing == Timing::On { 0 } else { EVENT_DISABLE_TIMING };
         // SAFETY: the call only fills in the handle.
-        self.create(|event| unsafe { call!(cuEventCreate(event, 0)) })
+        self.create(|event| unsafe { call!(cuEventCreate(event, flags)) })
     }
 
     fn destroy(&self, object: Object, handle: Handle) {
@@ -208,7 +221,7 @@ impl Backend for Cuda {
     }
 
     fn begin_capture(&self, stream: Handle) -> Result<()> {
-        // This mode lets the recording allocate scratch and load modules.
+        // This mode lets the calling thread, and all others, go on allocating and waiting.
         let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: the handle is live.
         self.bound(|| unsafe { call!(cuStreamBeginCapture_v2(raw(stream), mode)) })

@@ -3,10 +3,12 @@
 use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
 
+use super::context::bound;
+use super::memory::DeviceMemory;
 use super::status::{check, describe};
 use super::sys::{self, CUdevice_attribute as Attribute};
 use super::{Cuda, ElapsedTime};
-use crate::driver::{Backend, Device, Handle};
+use crate::driver::{Allocator, Backend, Device, Handle};
 use crate::{Error, Result};
 
 const OLDEST_CAPABILITY: (u32, u32) = (7, 5);
@@ -14,16 +16,23 @@ const OLDEST_CAPABILITY: (u32, u32) = (7, 5);
 /// CUDA 11.4, the first with `cuGraphInstantiateWithFlags`.
 const OLDEST_DRIVER: c_int = 11_040;
 
-/// Smaller copies spend their time in the driver, whose calls take turns.
+/// With smaller staged copies, the threads of a transfer mostly wait for the driver's lock.
 const STAGING_BYTES: usize = 2 << 20;
 
-pub fn open(ordinal: usize, elapsed: ElapsedTime) -> Result<Box<dyn Backend>> {
+pub fn open(
+    ordinal: usize,
+    allocator: Allocator,
+    elapsed: ElapsedTime,
+) -> Result<Box<dyn Backend>> {
     let count = start_driver()?;
     if ordinal >= count {
         return Err(Error::BadOrdinal { ordinal, count });
     }
     let ordinal = ordinal as c_int;
-    Ok(Box::new(Cuda { device: retain(ordinal)?, ordinal, elapsed }))
+    let (device, has_pools) = retain(ordinal)?;
+    let use_pool = has_pools && allocator == Allocator::StreamOrdered;
+    let memory = bound(device.context, || Ok(DeviceMemory::new(ordinal, use_pool)))?;
+    Ok(Box::new(Cuda { device, memory, ordinal, elapsed }))
 }
 
 /// Returns the number of GPUs, which is not zero.
@@ -47,10 +56,11 @@ fn start_driver() -> Result<usize> {
     if count > 0 { Ok(count as usize) } else { Err(Error::NoDevice) }
 }
 
-/// Describes a GPU, and retains its primary context if it is supported.
-fn retain(ordinal: c_int) -> Result<Device> {
+/// Retains the primary context of a GPU that is supported. Returns its description, and whether it
+/// has memory pools.
+fn retain(ordinal: c_int) -> Result<(Device, bool)> {
     let (mut device, mut name, mut context) = (0, [0u8; 256], null_mut());
-    // SAFETY: the calls only fill in their results, and the name has room for as much as is asked.
+    // SAFETY: the calls only fill in their results, and the name is longer than the limit passed.
     unsafe {
         call!(cuDeviceGet(&mut device, ordinal))?;
         call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int - 1, device))?;
@@ -73,10 +83,15 @@ fn retain(ordinal: c_int) -> Result<Device> {
     if let Some((_, reason)) = needs.into_iter().find(|(is_met, _)| !is_met) {
         return Err(Error::UnsupportedDevice { name, reason });
     }
-    let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+    let has_pools = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
     let shared_bytes = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
     // SAFETY: as above.
     unsafe { call!(cuDevicePrimaryCtxRetain(&mut context, device))? };
     let context = Handle(context as usize);
-    Ok(Device { name, context, multiprocessors, shared_bytes, staging_bytes: STAGING_BYTES })
+    // Under MPS a context may have only some of the multiprocessors, and the count is that of the
+    // current one.
+    let multiprocessors =
+        bound(context, || attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT))?;
+    let staging_bytes = STAGING_BYTES;
+    Ok((Device { name, context, multiprocessors, shared_bytes, staging_bytes }, has_pools))
 }

@@ -14,10 +14,10 @@ macro_rules! call {
 }
 
 pub fn check(call: &'static str, status: sys::CUresult) -> Result<()> {
-    if status == sys::CUresult::CUDA_SUCCESS {
-        Ok(())
-    } else {
-        Err(Error::Driver { call, message: describe(status) })
+    match status {
+        sys::CUresult::CUDA_SUCCESS => Ok(()),
+        sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(Error::OutOfMemory { bytes: 0 }),
+        _ => Err(Error::Driver { call, message: describe(status) }),
     }
 }
 

@@ -3,31 +3,29 @@
 use std::any::TypeId;
 use std::collections::HashMap;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::thread;
 
 use gpusort_kernels::kernel::Info;
 
-use crate::driver::{Backend, Driver, Function, Handle, Object};
-use crate::memory::Staging;
+use super::staging::Staging;
+use super::status_pool::StatusPool;
+use crate::driver::{Allocator, Backend, Driver, Function, Handle};
+use crate::lock::lock;
 use crate::{Error, Result, ptx};
-
-/// Locks a mutex whose contents stay valid even if a holder panics.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub(crate) struct Context {
     pub backend: Box<dyn Backend>,
     pub staging: Staging,
-    /// Counts each live [`Memory`](crate::memory::Memory), for tests.
+    pub(super) status_pool: StatusPool,
+    /// The number of live allocations of device memory, for tests.
     pub allocations: AtomicUsize,
     functions: Mutex<HashMap<TypeId, Place<Function>>>,
     /// Users' modules, by their text.
     modules: Mutex<HashMap<Box<str>, Place<Handle>>>,
 }
 
-/// Room for something that is loaded once, and locked meanwhile.
+/// Holds something that is loaded once. It is locked while that happens, so other threads wait.
 type Place<T> = Arc<Mutex<Option<T>>>;
 
 fn fill<T: Copy>(place: &Place<T>, load: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -36,9 +34,14 @@ fn fill<T: Copy>(place: &Place<T>, load: impl FnOnce() -> Result<T>) -> Result<T
 }
 
 impl Context {
-    pub fn new(backend: Box<dyn Backend>) -> Arc<Self> {
-        let (staging, allocations, functions, modules) = Default::default();
-        Arc::new(Self { backend, staging, allocations, functions, modules })
+    pub fn new(backend: Box<dyn Backend>) -> Result<Arc<Self>> {
+        let (staging, status_pool, allocations, functions, modules) = Default::default();
+        let context = Self { backend, staging, status_pool, allocations, functions, modules };
+        // Allocate the first page of statuses now, so that the first operation does not have to.
+        let slot = context.status_pool.take(&*context.backend)?;
+        // SAFETY: no work has been given the slot.
+        unsafe { context.status_pool.give_back(slot) };
+        Ok(Arc::new(context))
     }
 
     /// The process's one context for a GPU, so that each kernel is loaded once.
@@ -49,7 +52,7 @@ impl Context {
         if let Some(context) = contexts.get(&(driver, ordinal)) {
             return Ok(context.clone());
         }
-        let context = Self::new(driver.open(ordinal)?);
+        let context = Self::new(driver.open(ordinal, Allocator::StreamOrdered)?)?;
         contexts.insert((driver, ordinal), context.clone());
         Ok(context)
     }
@@ -108,46 +111,7 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         self.staging.free(&*self.backend);
-    }
-}
-
-/// A stream, event or graph that is destroyed on drop.
-pub(crate) struct Owned {
-    pub context: Arc<Context>,
-    pub handle: Handle,
-    object: Object,
-}
-
-impl Owned {
-    pub fn stream(context: &Arc<Context>) -> Result<Self> {
-        Ok(Self {
-            handle: context.backend.create_stream()?,
-            context: context.clone(),
-            object: Object::Stream,
-        })
-    }
-
-    pub fn event(context: &Arc<Context>) -> Result<Self> {
-        Ok(Self {
-            handle: context.backend.create_event()?,
-            context: context.clone(),
-            object: Object::Event,
-        })
-    }
-
-    /// Ends the capture on `stream`.
-    pub fn graph(stream: &Self) -> Result<Self> {
-        let context = stream.context.clone();
-        Ok(Self {
-            handle: context.backend.end_capture(stream.handle)?,
-            context,
-            object: Object::Graph,
-        })
-    }
-}
-
-impl Drop for Owned {
-    fn drop(&mut self) {
-        self.context.backend.destroy(self.object, self.handle);
+        // SAFETY: each status holds its context, so none is left.
+        unsafe { self.status_pool.free(&*self.backend) };
     }
 }

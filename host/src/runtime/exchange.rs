@@ -1,16 +1,16 @@
-//! Replaces device memory while it is read back, so that the bus moves data both ways at once.
+//! Replaces device memory while it is read back, so that the bus moves data in both directions at once.
 //!
 //! A [`Lane`] gives one of its slots to each direction. It sends a chunk's new bytes as soon as the
 //! old ones have arrived, so the device needs no second copy.
 
 use std::collections::VecDeque;
 
+use super::owned::Owned;
 use super::staging::Lane;
+use super::stream::Stream;
 use super::transfer::{Chunk, aligned_chunks};
 use crate::Result;
-use crate::context::Owned;
 use crate::driver::Command;
-use crate::stream::Stream;
 
 impl Stream {
     /// Fills `old` from the device memory at `address`, and copies the pieces of `new` there, one
@@ -33,10 +33,9 @@ impl Stream {
             (len > 0).then(|| ((old, take_front(&mut new, len)), address + start as u64))
         });
 
-        // The copies on one stream take turns, so those back have their own.
+        // Copies on one stream do not overlap, so the downloads get a stream of their own.
         let back = Owned::stream(&self.context)?;
-        self.precede(back.handle)?;
-        let swap = |lane: &Lane, ((old, new), address): Chunk<(&mut [u8], Vec<&[u8]>)>| {
+        let swap = |stream, lane: &Lane, ((old, new), address): Chunk<(&mut [u8], Vec<&[u8]>)>| {
             let [(up, sent), (down, received)] = [0, 1].map(|i| (lane.slot(i), lane.events[i]));
             // SAFETY: each side of the chunk fits a slot, and each copy follows a wait for the last
             // one that touched the same memory.
@@ -53,15 +52,15 @@ impl Stream {
                 });
                 backend.wait_for_event(received)?;
                 if bytes > 0 {
-                    self.queue(Command::Upload { to: address, from: up, bytes })?;
-                    self.queue(Command::Record(sent))?;
+                    backend.queue(stream, Command::Upload { to: address, from: up, bytes })?;
+                    backend.queue(stream, Command::Record(sent))?;
                 }
                 old.as_mut_ptr().copy_from_nonoverlapping(down, old.len());
             }
             Ok(())
         };
-        self.in_lanes(bytes / chunk_bytes, chunks, |lane, next| {
-            let swapped = std::iter::from_fn(next).try_for_each(|chunk| swap(lane, chunk));
+        self.in_lanes(bytes / chunk_bytes, chunks, |stream, lane, next| {
+            let swapped = std::iter::from_fn(next).try_for_each(|chunk| swap(stream, lane, chunk));
             swapped.and(backend.wait_for_stream(back.handle))
         })
     }

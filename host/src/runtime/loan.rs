@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Allocation;
+use super::allocation::Allocation;
 use crate::driver::Handle;
 
 /// Device memory with elements of type `T`, which an operation can read.
@@ -57,18 +57,18 @@ pub struct Loan<'a> {
     pub(crate) len: usize,
     pub(crate) element_bytes: usize,
     pub(crate) alignment: usize,
-    pub(crate) home: Home<'a>,
+    pub(crate) owner: Owner<'a>,
 }
 
-/// What orders the accesses to a loan's memory.
-pub(crate) enum Home<'a> {
+/// Who owns a loan's memory, and so orders the accesses to it.
+pub(crate) enum Owner<'a> {
     /// Only this allocation's stream touches it.
     Ours(&'a Arc<Allocation>),
-    /// Another library orders it on `stream`, of `context` if it says. The guard drops once our work
-    /// is queued.
+    /// Another library orders them on `stream`. `context` is the memory's, if that library knows it.
+    /// The guard is dropped once our work is queued.
     #[cfg_attr(not(any(feature = "cust", feature = "cudarc")), allow(dead_code))]
     Foreign { stream: Handle, context: Option<Handle>, _guard: Box<dyn Guard + 'a> },
-    /// The caller of an `unsafe` function does.
+    /// The caller of an `unsafe` function has promised to order them.
     Raw,
 }
 
@@ -77,14 +77,14 @@ pub(crate) trait Guard {}
 impl<T> Guard for T {}
 
 impl<'a> Loan<'a> {
-    pub(crate) fn new<T>(address: u64, len: usize, home: Home<'a>) -> Self {
-        Self { address, len, element_bytes: size_of::<T>(), alignment: align_of::<T>(), home }
+    pub(crate) fn new<T>(address: u64, len: usize, owner: Owner<'a>) -> Self {
+        Self { address, len, element_bytes: size_of::<T>(), alignment: align_of::<T>(), owner }
     }
 
     /// An argument that is only planned for. Planning asks no more of an address than whether it is
     /// null, and how it is aligned.
     pub(crate) fn stand_in<T>(len: usize) -> Self {
-        Self::new::<T>(16, len, Home::Raw)
+        Self::new::<T>(16, len, Owner::Raw)
     }
 
     pub(crate) fn bytes(&self) -> usize {
