@@ -6,6 +6,7 @@
 #include <cub/device/device_segmented_radix_sort.cuh>
 #include <cub/device/device_segmented_sort.cuh>
 #include <cub/device/device_select.cuh>
+#include <cub/version.cuh>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <thrust/equal.h>
@@ -14,7 +15,7 @@
 #include <cstdint>
 #include <type_traits>
 
-// The same layout as `Call` in `src/cub.rs`.
+// The same layout as `Call` in `src/peers/cub.rs`.
 struct Call {
     void *keys[2];
     void *values[2];
@@ -25,7 +26,7 @@ struct Call {
     int len;
     int segments;
     int end_bit;
-    int result; // Which of the two buffers holds it.
+    int result; // Which of the two buffers holds the result.
 };
 
 template <class K, class V> static int sort(Call *c) {
@@ -62,16 +63,18 @@ SORT(keys_f64, double, void)
 SORT(pairs_u32, uint32_t, uint32_t)
 SORT(pairs_u64, uint64_t, uint32_t)
 SORT(pairs_f32, float, uint32_t)
+SORT(pairs_f64, double, uint32_t)
 
-template <class K, bool RADIX> static int sort_segments(Call *c) {
+// The three methods for rows and segments. `V` is `void` for a keys-only sort.
+template <class K, class V> static int segmented_sort(Call *c) {
     cub::DoubleBuffer<K> keys((K *)c->keys[0], (K *)c->keys[1]);
-    cub::DoubleBuffer<uint32_t> values((uint32_t *)c->values[0], (uint32_t *)c->values[1]);
     const int *offsets = (int *)c->extra;
     cudaError_t status;
-    if constexpr (RADIX) {
-        status = cub::DeviceSegmentedRadixSort::SortPairs(c->scratch, c->scratch_bytes, keys, values,
-            c->len, c->segments, offsets, offsets + 1, 0, c->end_bit, c->stream);
+    if constexpr (std::is_void_v<V>) {
+        status = cub::DeviceSegmentedSort::StableSortKeys(c->scratch, c->scratch_bytes, keys,
+            c->len, c->segments, offsets, offsets + 1, c->stream);
     } else {
+        cub::DoubleBuffer<V> values((V *)c->values[0], (V *)c->values[1]);
         status = cub::DeviceSegmentedSort::StableSortPairs(c->scratch, c->scratch_bytes, keys, values,
             c->len, c->segments, offsets, offsets + 1, c->stream);
     }
@@ -79,10 +82,48 @@ template <class K, bool RADIX> static int sort_segments(Call *c) {
     return status;
 }
 
-extern "C" int segmented_u32(Call *call) { return sort_segments<uint32_t, false>(call); }
-extern "C" int segmented_f32(Call *call) { return sort_segments<float, false>(call); }
-extern "C" int segmented_radix_u32(Call *call) { return sort_segments<uint32_t, true>(call); }
-extern "C" int segmented_radix_f32(Call *call) { return sort_segments<float, true>(call); }
+template <class K, class V> static int segmented_radix_sort(Call *c) {
+    cub::DoubleBuffer<K> keys((K *)c->keys[0], (K *)c->keys[1]);
+    const int *offsets = (int *)c->extra;
+    cudaError_t status;
+    if constexpr (std::is_void_v<V>) {
+        status = cub::DeviceSegmentedRadixSort::SortKeys(c->scratch, c->scratch_bytes, keys,
+            c->len, c->segments, offsets, offsets + 1, 0, c->end_bit, c->stream);
+    } else {
+        cub::DoubleBuffer<V> values((V *)c->values[0], (V *)c->values[1]);
+        status = cub::DeviceSegmentedRadixSort::SortPairs(c->scratch, c->scratch_bytes, keys, values,
+            c->len, c->segments, offsets, offsets + 1, 0, c->end_bit, c->stream);
+    }
+    c->result = keys.selector;
+    return status;
+}
+
+// One `DeviceRadixSort` for each row. The rows are equally long, so all end in the same buffer.
+template <class K, class V> static int radix_sort_each_row(Call *c) {
+    Call row = *c;
+    row.len = c->len / c->segments;
+    int status = 0;
+    for (size_t i = 0; i < (c->scratch ? c->segments : 1); i++) {
+        for (int buffer = 0; buffer < 2; buffer++) {
+            row.keys[buffer] = (K *)c->keys[buffer] + i * row.len;
+            if constexpr (!std::is_void_v<V>) row.values[buffer] = (V *)c->values[buffer] + i * row.len;
+        }
+        status |= sort<K, V>(&row);
+    }
+    c->scratch_bytes = row.scratch_bytes;
+    c->result = row.result;
+    return status;
+}
+
+#define SEGMENTED(name, K, V) \
+    extern "C" int segmented_##name(Call *call) { return segmented_sort<K, V>(call); } \
+    extern "C" int segmented_radix_##name(Call *call) { return segmented_radix_sort<K, V>(call); } \
+    extern "C" int each_row_##name(Call *call) { return radix_sort_each_row<K, V>(call); }
+
+SEGMENTED(keys_u32, uint32_t, void)
+SEGMENTED(pairs_u32, uint32_t, uint32_t)
+SEGMENTED(pairs_u64, uint64_t, uint32_t)
+SEGMENTED(pairs_f32, float, uint32_t)
 
 struct Record {
     int a, b;
@@ -122,3 +163,5 @@ extern "C" int copy_sort_copy(Call *c) {
 extern "C" bool same_bytes(const char *a, const char *b, size_t len, cudaStream_t stream) {
     return thrust::equal(thrust::cuda::par.on(stream), a, a + len, b);
 }
+
+extern "C" int cub_version() { return CUB_VERSION; }
