@@ -1,11 +1,19 @@
-//! Embeds the PTX modules: the shipped ones, or under `rebuild-ptx` freshly compiled ones.
+//! Embeds the PTX modules.
+//!
+//! A released crate embeds the shipped ones. While those are stale, a release build compiles the
+//! kernels from source. A debug build then embeds none, so that `cargo check` and the tests on the
+//! emulator stay quick. A build with `GPUSORT_MODULES` set embeds none either: see `src/ptx.rs`.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use gpusort_kernels::kernel::compile::{Folder, compile};
+use gpusort_kernels::tuning;
+
 fn main() {
     println!("cargo::rerun-if-changed=ptx");
+    println!("cargo::rerun-if-env-changed=GPUSORT_MODULES");
     if let Err(error) = embed() {
         error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
     }
@@ -13,45 +21,41 @@ fn main() {
 
 fn embed() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let mut rows = Vec::new();
-    for file in fs::read_dir(modules(&out)?)? {
-        let path = file?.path();
-        if let Some(name) =
-            path.file_name().and_then(|name| name.to_str()?.strip_suffix(".deflate"))
-        {
-            rows.push(format!("({name:?}, include_bytes!({path:?})),\n"));
+    let mut rows = String::new();
+    if let Some(folder) = choose_modules(&out)? {
+        for id in folder.list()? {
+            let (name, capability, path) = (&id.name, id.capability, folder.path(&id));
+            rows += &format!("({name:?}, {capability}, include_bytes!({path:?})),\n");
         }
     }
-    rows.sort();
-    Ok(fs::write(out.join("modules.rs"), format!("&[\n{}]", rows.concat()))?)
+    Ok(fs::write(out.join("modules.rs"), format!("&[\n{rows}]"))?)
 }
 
-#[cfg(not(feature = "rebuild-ptx"))]
-fn modules(out: &Path) -> Result<PathBuf, Box<dyn Error>> {
-    let folder = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("ptx");
-    if fs::read_to_string(folder.join("source-hash"))? != gpusort_kernels::SOURCE_HASH {
-        println!("cargo::warning=the shipped PTX is stale: run `cargo xtask ptx`");
-        return Ok(out.into());
+fn choose_modules(out: &Path) -> Result<Option<Folder>, Box<dyn Error>> {
+    let shipped = Folder(PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("ptx"));
+    let must_rebuild = cfg!(feature = "rebuild-ptx");
+    if env::var_os("GPUSORT_MODULES").is_some() {
+        Ok(None)
+    } else if shipped.is_fresh() && !must_rebuild {
+        Ok(Some(shipped))
+    } else if must_rebuild || env::var("PROFILE")? == "release" {
+        compile_from_source(out).map(Some)
+    } else {
+        println!(
+            "cargo::warning=the shipped PTX is stale, so only a release build has GPU kernels"
+        );
+        Ok(None)
     }
-    Ok(folder)
 }
 
-#[cfg(feature = "rebuild-ptx")]
-fn modules(out: &Path) -> Result<PathBuf, Box<dyn Error>> {
-    use gpusort_kernels::kernel::compile::compile;
-    use gpusort_kernels::tuning;
-
-    let folder = out.join("ptx");
-    if folder.exists() {
-        fs::remove_dir_all(&folder)?;
-    }
-    fs::create_dir(&folder)?;
+fn compile_from_source(out: &Path) -> Result<Folder, Box<dyn Error>> {
     let kernels = tuning::SHIPPED.kernels();
     #[cfg(feature = "tune")]
     let kernels = [kernels, tuning::CANDIDATES.kernels()].concat();
-    let toolchain = gpusort_build::Toolchain::find()?;
-    for (name, module) in compile(&toolchain, &out.join("work"), kernels)? {
-        fs::write(folder.join(format!("{name}.deflate")), module)?;
-    }
+    // `OUT_DIR` is `target/PROFILE/build/PACKAGE/out`. Builds with different features, and
+    // `cargo xtask`, share their work in `target/ptx`.
+    let work = out.ancestors().nth(4).unwrap_or(out).join("ptx");
+    let folder = Folder(out.join("ptx"));
+    folder.replace(&compile(&gpusort_build::Toolchain::find()?, &work, kernels)?)?;
     Ok(folder)
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::{Error, TARGET, Toolchain, cargo_for_gpu, ptx, run};
+use crate::{Error, Functions, TARGET, Toolchain, cargo_for_gpu, ptx, run};
 
 /// Compiles this `no_std` crate for the GPU, for the sake of its `gpusort_kernels::comparator!`,
 /// `transform!` and `predicate!` lines. This is all that its build script needs:
@@ -24,15 +24,36 @@ pub fn functions() {
     }
     let [manifest, out] =
         ["CARGO_MANIFEST_PATH", "OUT_DIR"].map(|name| PathBuf::from(variable(name)));
-    if let Err(error) = compile(&manifest, &variable("CARGO_CFG_FEATURE"), &out) {
+    if let Err(error) = build(&manifest, &variable("CARGO_CFG_FEATURE"), &out) {
         error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
     }
 }
 
-fn compile(manifest: &Path, features: &str, out: &Path) -> Result<(), Error> {
-    let (toolchain, target) = (Toolchain::find()?, out.join("target"));
-    let [raw, finished] = ["raw.ptx", "functions.ptx"].map(|name| out.join(name));
-    let mut cargo = cargo_for_gpu(&toolchain, "rustc", &target);
+/// Compiles the crate, and tells Cargo about the result.
+fn build(manifest: &Path, features: &str, out: &Path) -> Result<(), Error> {
+    let (toolchain, file) = (Toolchain::find()?, out.join("functions.ptx"));
+    let Functions { ptx, layouts } = compile_functions(&toolchain, manifest, features, out)?;
+    fs::write(&file, ptx)?;
+    println!("cargo::rustc-env=GPUSORT_PTX={}", file.display());
+    for (symbol, layout) in layouts {
+        println!("cargo::rustc-env={symbol}={layout}");
+    }
+    for input in inputs(&toolchain, manifest, &out.join("target").join(TARGET).join("release"))? {
+        println!("cargo::rerun-if-changed={}", input.display());
+    }
+    Ok(())
+}
+
+/// Compiles the functions of the crate with this manifest, with intermediate files in `work`.
+#[doc(hidden)]
+pub fn compile_functions(
+    toolchain: &Toolchain,
+    manifest: &Path,
+    features: &str,
+    work: &Path,
+) -> Result<Functions, Error> {
+    let raw = work.join("raw.ptx");
+    let mut cargo = cargo_for_gpu(toolchain, "rustc", &work.join("target"));
     cargo.arg("--manifest-path").arg(manifest).args([
         "--no-default-features",
         "--features",
@@ -46,16 +67,10 @@ fn compile(manifest: &Path, features: &str, out: &Path) -> Result<(), Error> {
         .args(["--", "-Zcrate-attr=feature(abi_ptx)"])
         .arg(format!("--emit=asm={}", raw.display()));
     run(&mut cargo)?;
-
-    fs::write(&finished, ptx::finish_functions(&fs::read_to_string(raw)?)?)?;
-    println!("cargo::rustc-env=GPUSORT_PTX={}", finished.display());
-    for input in inputs(&toolchain, manifest, &target.join(TARGET).join("release"))? {
-        println!("cargo::rerun-if-changed={}", input.display());
-    }
-    Ok(())
+    ptx::finish_functions(&fs::read_to_string(raw)?)
 }
 
-/// All that the PTX was made from: every local source file, of any crate, and the locked versions.
+/// The files that the PTX depends on: every local source file, of any crate, and the locked versions.
 fn inputs(toolchain: &Toolchain, manifest: &Path, artifacts: &Path) -> Result<Vec<PathBuf>, Error> {
     let mut locate = toolchain.cargo();
     locate.args(["locate-project", "--workspace", "--message-format=plain", "--manifest-path"]);

@@ -13,7 +13,9 @@ mod toolchain;
 use std::path::Path;
 use std::process::Command;
 
-pub use functions::functions;
+pub use functions::{compile_functions, functions};
+#[doc(hidden)]
+pub use ptx::Functions;
 pub use toolchain::Toolchain;
 
 /// The name of the one kernel in each PTX module.
@@ -33,7 +35,8 @@ const RUSTC_FLAGS: &[&str] = &[
     "-Cllvm-args=-inline-threshold=10000000",
     "-Cllvm-args=-unroll-threshold=1000000",
     "-Cllvm-args=-unroll-runtime=false",
-    // Copying code into the arms of a branch would split the threads that must meet in it.
+    // Jump threading would copy a barrier or a shuffle into both arms of a branch, and so split the
+    // threads that must reach it together.
     "-Zmir-enable-passes=-JumpThreading",
     "-Cllvm-args=-jump-threading-threshold=0",
 ];
@@ -78,6 +81,8 @@ pub enum Error {
     NotOneKernel { module: String },
     #[error("a function calls `{symbol}`, which a GPU does not have")]
     Unavailable { symbol: String },
+    #[error("cannot read the layout of a type from this line of PTX: {line}")]
+    Layout { line: String },
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }

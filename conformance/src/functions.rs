@@ -24,7 +24,8 @@ pub fn cases() -> Vec<Case> {
     }
     let mut all = cases! {
         Functions: comparator_on_each_distribution, comparator_on_each_tile, comparator_in_a_graph,
-            transform_and_count_if, panicking_functions, bad_function_arguments;
+            transform_and_count_if, panicking_functions, bad_function_arguments,
+            comparator_that_is_not_inlined;
     };
     all.extend(for_each_method!(
         by_comparator,
@@ -44,7 +45,11 @@ pub fn check<C: Comparator>(gpu: &Gpu, mut elements: Vec<C::Element>, comparator
     holds(&buffer, &elements).with_context(|| format!("{len} by {}", std::any::type_name::<C>()))
 }
 
-/// Lengths around a tile, and ones that take each number of ways.
+fn comparator_that_is_not_inlined(rig: &Rig) -> Result<()> {
+    check(&rig.gpu, noise(rig.setup.max_len / 8, 1), ByDigest)
+}
+
+/// Lengths around a tile, and ones that take each fan-in.
 fn lengths(rig: &Rig) -> impl Iterator<Item = usize> {
     let tile = rig.setup.tuning.max_merge_tile.min(3840) as usize;
     let most = rig.setup.max_len * if rig.setup.driver.is_some() { 2 } else { 1 };

@@ -1,26 +1,94 @@
-//! The PTX that the build script embedded.
+//! Finds the PTX of a kernel, by name and compute capability.
+
+use std::path::{Path, PathBuf};
+
+use gpusort_kernels::kernel::Info;
+use gpusort_kernels::kernel::module::{BASELINE, ModuleId, stamp};
 
 use crate::{Error, Result};
 
-/// Each module's name, and its text as a raw DEFLATE stream.
-static MODULES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+/// A module's name, the oldest compute capability that runs it, and its text as a raw DEFLATE stream.
+type Module<'a> = (&'a str, u32, &'a [u8]);
 
-pub(crate) fn text(module: &str) -> Result<Vec<u8>> {
-    let failed = |log: String| Error::ModuleLoad { module: module.into(), log };
-    let found = MODULES.iter().find(|(name, _)| *name == module);
-    let (_, compressed) = found.ok_or_else(|| failed("it is not in this build".into()))?;
-    miniz_oxide::inflate::decompress_to_vec(compressed).map_err(|error| failed(error.to_string()))
+static EMBEDDED: &[Module] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+
+/// A developer's build reads trial modules from this folder, or from the one that the same variable
+/// names at run time. Any other build ignores the variable.
+const TRIAL_FOLDER: Option<&str> = option_env!("GPUSORT_MODULES");
+
+/// The text of the newest module of `kernel` that a card of this compute capability can run.
+pub(crate) fn text(kernel: &Info, capability: u32) -> Result<Vec<u8>> {
+    let module = kernel.module();
+    let text = match TRIAL_FOLDER {
+        Some(default) => {
+            let folder = std::env::var_os("GPUSORT_MODULES").unwrap_or(default.into());
+            trial(&PathBuf::from(folder), kernel, capability)
+        }
+        None if EMBEDDED.is_empty() => {
+            Err("the shipped PTX is stale: build with `--release`, or run `cargo xtask ptx`".into())
+        }
+        None => newest(EMBEDDED, &module, capability)
+            .map_or(Err("it is not in this build".into()), inflate),
+    };
+    text.map_err(|log| Error::ModuleLoad { module, log })
+}
+
+fn newest<'a>(modules: &[Module<'a>], name: &str, capability: u32) -> Option<&'a [u8]> {
+    let runnable = modules.iter().filter(|module| module.0 == name && module.1 <= capability);
+    runnable.max_by_key(|module| module.1).map(|module| module.2)
+}
+
+fn inflate(compressed: &[u8]) -> Result<Vec<u8>, String> {
+    miniz_oxide::inflate::decompress_to_vec(compressed).map_err(|error| error.to_string())
+}
+
+/// Reads a trial module. One from other source is reported, and refused if its interface differs.
+fn trial(folder: &Path, kernel: &Info, capability: u32) -> Result<Vec<u8>, String> {
+    let name = kernel.module();
+    let advice = format!("run `cargo xtask ptx {name}`");
+    let read = |capability| {
+        std::fs::read(folder.join(ModuleId { name: name.clone(), capability }.file_name())).ok()
+    };
+    let file = (BASELINE..=capability).rev().find_map(read);
+    let text =
+        inflate(&file.ok_or_else(|| format!("it is not in {}: {advice}", folder.display()))?)?;
+    if !text.starts_with(stamp::interface(kernel).as_bytes()) {
+        return Err(format!("its parameters or shared memory have changed: {advice}"));
+    }
+    if !text.starts_with(stamp::line(kernel).as_bytes()) {
+        eprintln!("gpusort: {name} was compiled from other source than this program");
+    }
+    Ok(text)
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn every_shipped_kernel_has_a_module_that_stays_in_registers() {
-        for kernel in gpusort_kernels::tuning::SHIPPED.kernels() {
-            let ptx = String::from_utf8(super::text(&kernel.module()).unwrap()).unwrap();
-            let is_capped = ptx.contains(&format!(".maxnreg {}\n", kernel.registers));
-            assert!(is_capped, "{}", kernel.module());
-            assert!(!ptx.contains(".local"), "{} keeps an array in slow memory", kernel.module());
-        }
+    fn takes_the_newest_module_that_the_card_can_run() {
+        let modules: [Module; 3] =
+            [("a", 90, b"hopper"), ("a", 75, b"turing"), ("b", 80, b"other")];
+        let found = [70, 75, 89, 90, 120].map(|capability| newest(&modules, "a", capability));
+        let [turing, hopper] = [b"turing", b"hopper"].map(|text| Some(&text[..]));
+        assert_eq!(found, [None, turing, turing, hopper, hopper]);
+    }
+
+    #[test]
+    fn refuses_a_trial_module_that_is_missing_or_has_another_interface() {
+        let kernel = gpusort_kernels::tuning::single::kernels()[0];
+        let folder = std::env::temp_dir().join(format!("gpusort-trial-{}", std::process::id()));
+        let file =
+            folder.join(ModuleId { name: kernel.module(), capability: BASELINE }.file_name());
+        let load = |text: &str| {
+            std::fs::write(&file, miniz_oxide::deflate::compress_to_vec(text.as_bytes(), 1))
+                .unwrap();
+            trial(&folder, kernel, 90)
+        };
+        assert!(trial(&folder, kernel, 90).unwrap_err().contains("is not in"));
+        std::fs::create_dir_all(&folder).unwrap();
+        assert_eq!(load(&stamp::line(kernel)).unwrap(), stamp::line(kernel).as_bytes());
+        assert!(load("// 1 bytes of parameters").unwrap_err().contains("have changed"));
+        std::fs::remove_dir_all(folder).unwrap();
     }
 }

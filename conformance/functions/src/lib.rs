@@ -75,7 +75,7 @@ fn fragile(x: &u32, y: &u32, pair: &[u32; 2]) -> bool {
 }
 comparator!(pub Fragile = fragile(u32; [u32; 2]));
 
-/// The ways in which [`Inconsistent`] can be.
+/// How many kinds of inconsistency [`Inconsistent`] has.
 pub const INCONSISTENCIES: u32 = 5;
 
 fn inconsistent(x: &Record, y: &Record, kind: &u32) -> bool {
@@ -110,3 +110,20 @@ fn divides(record: &Record) -> bool {
     record.b % record.a == 0
 }
 predicate!(pub Divides = divides(Record));
+
+/// Mixes 64 words that are all live at once, and so needs well over 80 registers.
+#[inline(never)]
+fn digest(number: u32) -> u64 {
+    let mut words: [u64; 64] = core::array::from_fn(|i| u64::from(number) * (2 * i as u64 + 1));
+    for _ in 0..2 + number % 2 {
+        for i in 0..words.len() {
+            words[i] = words[i].rotate_left(7) ^ words[(i + 1) % words.len()];
+        }
+    }
+    words.iter().fold(0, |sum, word| sum.wrapping_add(*word))
+}
+
+fn by_digest(x: &u32, y: &u32) -> bool {
+    digest(*x) < digest(*y)
+}
+comparator!(pub ByDigest = by_digest(u32));

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use gpusort_emulator::{Access, Config, Fault, Launch};
 use gpusort_kernels::kernel::Info;
+use gpusort_kernels::kernel::module::{BASELINE, Loading};
 
 use super::{Backend, Command, Device, DeviceBlock, Function, Handle, Object, PinnedBlock, Timing};
 use crate::lock::lock;
@@ -47,6 +48,7 @@ impl Emulator {
                 context: Handle(0),
                 multiprocessors,
                 shared_bytes,
+                capability: BASELINE,
                 staging_bytes: STAGING_BYTES,
             },
             state: Mutex::new(State {
@@ -164,7 +166,7 @@ impl Backend for Emulator {
         self.state().device.memory.free(block.device);
     }
 
-    fn compile(&self, name: &str, _: &[u8]) -> Result<Handle> {
+    fn compile(&self, name: &str, _: &[u8], _: Loading) -> Result<Handle> {
         Err(Error::ModuleLoad { module: name.into(), log: NO_PTX.into() })
     }
 

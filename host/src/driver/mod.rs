@@ -15,6 +15,7 @@ use std::any::Any;
 use std::time::Duration;
 
 use gpusort_kernels::kernel::Info;
+use gpusort_kernels::kernel::module::Loading;
 pub use select::Driver;
 
 use crate::Result;
@@ -32,6 +33,8 @@ pub(crate) struct Device {
     pub name: String,
     /// Its primary context, which is retained for the life of the process.
     pub context: Handle,
+    /// Ten times the major number of its compute capability, plus the minor number.
+    pub capability: u32,
     pub multiprocessors: u32,
     /// The most shared memory that a block may have.
     pub shared_bytes: u32,
@@ -178,7 +181,7 @@ pub(crate) trait Backend: Any + Send + Sync {
     unsafe fn free_pinned(&self, block: PinnedBlock);
 
     /// Compiles a module, for the life of the backend. `name` is for errors.
-    fn compile(&self, name: &str, ptx: &[u8]) -> Result<Handle>;
+    fn compile(&self, name: &str, ptx: &[u8], loading: Loading) -> Result<Handle>;
 
     /// Prepares one of our kernels, calling `module` if it needs the compiled code.
     fn load(&self, kernel: &Info, module: &dyn Fn() -> Result<Handle>) -> Result<Function>;

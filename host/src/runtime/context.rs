@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::thread;
 
 use gpusort_kernels::kernel::Info;
+use gpusort_kernels::kernel::module::Loading;
 
 use super::staging::Staging;
 use super::status_pool::StatusPool;
@@ -65,14 +66,18 @@ impl Context {
     /// The module with this text, which is compiled only once. `name` is for errors.
     pub fn module(&self, name: &str, ptx: &str) -> Result<Handle> {
         let place = lock(&self.modules).entry(ptx.into()).or_default().clone();
-        fill(&place, || self.backend.compile(name, ptx.as_bytes()))
+        fill(&place, || self.backend.compile(name, ptx.as_bytes(), Loading::WholeProgram))
             .inspect_err(|_| _ = lock(&self.modules).remove(ptx))
     }
 
     fn load(&self, kernel: &Info) -> Result<Function> {
         self.backend.load(kernel, &|| match kernel.user {
             Some((ptx, name)) => self.module(name, ptx),
-            None => self.backend.compile(&kernel.module(), &ptx::text(&kernel.module())?),
+            None => {
+                let capability = self.backend.device().capability;
+                let text = ptx::text(kernel, capability)?;
+                self.backend.compile(&kernel.module(), &text, Loading::for_capability(capability))
+            }
         })
     }
 

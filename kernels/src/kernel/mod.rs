@@ -6,6 +6,8 @@ mod name;
 pub mod compile;
 #[cfg(not(target_arch = "nvptx64"))]
 mod entry;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod module;
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use entry::{Entry, Info, UserCode};

@@ -1,14 +1,16 @@
-//! The one line that makes a function available on the GPU.
+//! The macros that declare a user's comparator or function, and instantiate its kernels.
 
 /// Declares a [`Comparator`](crate::Comparator) for `gpusort::Gpu::sort_by`. The crate must be
 /// `no_std`, and its build script must call `gpusort_build::functions`.
 ///
 /// | Function | Declaration | Value |
 /// |---|---|---|
-/// | `fn less(a: &T, b: &T) -> bool` | `comparator!(pub Rule = less(T));` | `Rule` |
-/// | `fn less(a: &T, b: &T, p: &P) -> bool` | `comparator!(pub Rule = less(T; P));` | `Rule(p)` |
+/// | `fn less(a: &T, b: &T) -> bool` | `comparator!(pub Order = less(T));` | `Order` |
+/// | `fn less(a: &T, b: &T, p: &P) -> bool` | `comparator!(pub Order = less(T; P));` | `Order(p)` |
 ///
-/// `T` and `P` are `bytemuck::Pod`, and `P` has at most 1,024 bytes.
+/// `T` and `P` are `bytemuck::Pod`, and `P` has at most 1,024 bytes. The crate is compiled once for the
+/// host and once for the GPU. It fails to build if a type's size or alignment differs between the two,
+/// as a `#[cfg(debug_assertions)]` field would make it.
 ///
 /// ```
 /// use gpusort_kernels::{Comparator, comparator};
@@ -24,8 +26,9 @@
 macro_rules! comparator {
     ($(#[$doc:meta])* $vis:vis $name:ident = $less:ident($element:ty $(; $parameter:ty)?)) => {
         $crate::__declare!($(#[$doc])* $vis $name $($parameter)?);
+        $crate::__layout!($name "element" $element);
 
-        // SAFETY: the code is that of the entry points below.
+        // SAFETY: the code is that of the entry points below, and the layouts are checked.
         unsafe impl $crate::Comparator for $name {
             type Element = $element;
             type Holder = $crate::sorts::merge_sort::Holding<
@@ -71,7 +74,7 @@ macro_rules! comparator {
 #[macro_export]
 macro_rules! transform {
     ($(#[$doc:meta])* $vis:vis $name:ident = $f:ident($input:ty $(; $parameter:ty)?) -> $output:ty) => {
-        $crate::__function!($(#[$doc])* $vis $name = $f($input $(; $parameter)?) -> $output, Transform);
+        $crate::__function!($(#[$doc])* $vis $name = $f($input $(; $parameter)?) -> $output, Transform "transform");
     };
 }
 
@@ -96,7 +99,7 @@ macro_rules! transform {
 #[macro_export]
 macro_rules! predicate {
     ($(#[$doc:meta])* $vis:vis $name:ident = $f:ident($input:ty $(; $parameter:ty)?)) => {
-        $crate::__function!($(#[$doc])* $vis $name = $f($input $(; $parameter)?) -> bool, CountIf);
+        $crate::__function!($(#[$doc])* $vis $name = $f($input $(; $parameter)?) -> bool, CountIf "count_if");
     };
 }
 
@@ -104,21 +107,23 @@ macro_rules! predicate {
 #[macro_export]
 macro_rules! __function {
     ($(#[$doc:meta])* $vis:vis $name:ident = $f:ident($input:ty $(; $parameter:ty)?) -> $output:ty,
-     $kernel:ident) => {
+     $kernel:ident $label:literal) => {
         $crate::__declare!($(#[$doc])* $vis $name $($parameter)?);
+        $crate::__layout!($name "input" $input);
+        $crate::__layout!($name "output" $output);
 
-        // SAFETY: the code is that of the entry point below.
+        // SAFETY: the code is that of the entry point below, and the layouts are checked.
         unsafe impl $crate::Function for $name {
             type Input = $input;
             type Output = $output;
-            $crate::__code!($name: 1 "map");
+            $crate::__code!($name: 1 $label);
 
             fn call(&self, input: &$input) -> $output {
                 $f(input $(, &self.0 as &$parameter)?)
             }
         }
 
-        $crate::__entry!($name "map" $crate::user::map::$kernel<$name>);
+        $crate::__entry!($name $label $crate::user::map::$kernel<$name>);
     };
 }
 
@@ -136,12 +141,44 @@ macro_rules! __declare {
         #[repr(transparent)]
         $vis struct $name(pub $parameter);
 
+        $crate::__layout!($name "parameter" $parameter);
         const _: () = {
             const fn bytes<T: $crate::user::Pod>() -> usize {
                 ::core::mem::size_of::<T>()
             }
             assert!(bytes::<$parameter>() <= 1024, "a parameter may have at most 1,024 bytes");
         };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __layout {
+    ($name:ident $role:literal $type:ty) => {
+        #[cfg(target_arch = "nvptx64")]
+        const _: () = {
+            #[unsafe(export_name = concat!("GPUSORT_LAYOUT_", stringify!($name), "_", $role))]
+            static LAYOUT: $crate::user::layout::Layout = $crate::user::layout::of::<$type>();
+        };
+        #[cfg(not(target_arch = "nvptx64"))]
+        const _: () = assert!(
+            $crate::user::layout::agrees::<$type>(option_env!(concat!(
+                "GPUSORT_LAYOUT_",
+                stringify!($name),
+                "_",
+                $role
+            ))),
+            "{}",
+            concat!(
+                "the ",
+                $role,
+                " type of `",
+                stringify!($name),
+                "`, `",
+                stringify!($type),
+                "`, has another size or alignment on the GPU: does a field depend on a `cfg`?"
+            ),
+        );
     };
 }
 

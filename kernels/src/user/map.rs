@@ -9,7 +9,7 @@ use crate::kernel::Kernel;
 use crate::primitives::reduce::add_up;
 use crate::simt::{Arena, Block, Dims, Global, Shape, guard};
 
-/// Few items, as each is a copy of the function.
+/// A thread has few items, because the function is inlined once for each.
 type Map = Dims<8, 8, 0>;
 
 /// The parameters of [`Transform`] and [`CountIf`].
@@ -22,14 +22,15 @@ pub struct Params<F> {
     pub from: Global,
     /// How many there are.
     pub len: u64,
-    /// The outputs, or a count that is zero at first.
+    /// The outputs, or for [`CountIf`] a zeroed count.
     pub to: Integers,
     /// The function.
     pub function: F,
 }
 
 impl<F: Function> Params<F> {
-    /// Tells `take` the output for each item in use, of the tile that starts at `start`.
+    /// Calls `take` with the number and the output of each of this thread's valid items, in the
+    /// tile that begins at `start`.
     fn apply(&self, tile: Tile<Map>, start: u64, mut take: impl FnMut(u32, F::Output)) {
         let from = self.from.cast::<Element<F::Input>>();
         let mut call = |i, input: &Element<F::Input>| {
@@ -47,7 +48,7 @@ impl<F: Function> Params<F> {
     }
 }
 
-/// Writes the outputs of a tile in each block.
+/// Applies the function to one tile per block, and writes the outputs.
 pub struct Transform<F>(PhantomData<F>);
 
 impl<F: Function<Output: Pod>> Kernel for Transform<F> {

@@ -2,6 +2,7 @@
 //! The macros instantiate kernels in the user's own crate, whose build script compiles them.
 
 mod function;
+pub mod layout;
 mod macros;
 pub mod map;
 

@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use context::raw;
 use gpusort_kernels::kernel::Info;
+use gpusort_kernels::kernel::module::Loading;
 use memory::DeviceMemory;
 pub(super) use open::open;
 use status::check;
@@ -129,8 +130,8 @@ impl Backend for Cuda {
         _ = self.bound(|| unsafe { call!(cuMemFreeHost(block.host.cast())) });
     }
 
-    fn compile(&self, name: &str, ptx: &[u8]) -> Result<Handle> {
-        self.link(name, ptx)
+    fn compile(&self, name: &str, ptx: &[u8], loading: Loading) -> Result<Handle> {
+        self.load_module(name, ptx, loading)
     }
 
     fn load(&self, kernel: &Info, module: &dyn Fn() -> Result<Handle>) -> Result<Function> {

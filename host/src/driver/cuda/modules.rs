@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{null, null_mut};
 
 use gpusort_kernels::kernel::Info;
+use gpusort_kernels::kernel::module::Loading;
 
 use super::status::check;
 use super::sys::{self, CUjit_option as JitOption};
@@ -11,34 +12,58 @@ use super::{Cuda, raw};
 use crate::driver::{Function, Handle};
 use crate::{Error, Result};
 
+/// Compiles `ptx` with the driver's linker, and loads the result into `module`.
+///
+/// # Safety
+/// The context is current, `ptx` ends in a zero, and each value is valid for its option.
+unsafe fn link(
+    module: &mut sys::CUmodule,
+    ptx: &mut [u8],
+    options: &mut [JitOption; 2],
+    values: &mut [*mut c_void; 2],
+) -> Result<()> {
+    let (mut linker, mut image) = (null_mut(), null_mut());
+    let (kind, text) = (sys::CUjitInputType::CU_JIT_INPUT_PTX, ptx.as_mut_ptr().cast());
+    // SAFETY: the options outlive the linker, and the linker outlives the use of its image.
+    unsafe {
+        call!(cuLinkCreate_v2(2, options.as_mut_ptr(), values.as_mut_ptr(), &mut linker))?;
+        let loaded = call!(cuLinkAddData_v2(
+            linker,
+            kind,
+            text,
+            ptx.len(),
+            null(),
+            0,
+            null_mut(),
+            null_mut()
+        ))
+        .and_then(|()| call!(cuLinkComplete(linker, &mut image, &mut 0)))
+        .and_then(|()| call!(cuModuleLoadData(module, image)));
+        sys::cuLinkDestroy(linker);
+        loaded
+    }
+}
+
 impl Cuda {
-    /// The driver compiles through its linker on many threads at once, but loads PTX on only one.
-    pub(super) fn link(&self, name: &str, ptx: &[u8]) -> Result<Handle> {
+    /// Compiles and loads a module. `name` is for the error, which also has the compiler's log.
+    pub(super) fn load_module(&self, name: &str, ptx: &[u8], loading: Loading) -> Result<Handle> {
         let mut ptx = [ptx, &[0]].concat();
         let mut log = vec![0u8; 16 << 10];
         let mut options =
             [JitOption::CU_JIT_ERROR_LOG_BUFFER, JitOption::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), (log.len() - 1) as *mut c_void];
-        let kind = sys::CUjitInputType::CU_JIT_INPUT_PTX;
-        // SAFETY: the text ends in a zero, and the log is as long as its option says. The options
-        // outlive the linker, and the linker outlives the use of its image.
+        // SAFETY: the text ends in a zero, and the log is as long as its option says.
         let module = self.create(|module| unsafe {
-            let (mut linker, mut image, text) = (null_mut(), null_mut(), ptx.as_mut_ptr().cast());
-            call!(cuLinkCreate_v2(2, options.as_mut_ptr(), values.as_mut_ptr(), &mut linker))?;
-            let loaded = call!(cuLinkAddData_v2(
-                linker,
-                kind,
-                text,
-                ptx.len(),
-                null(),
-                0,
-                null_mut(),
-                null_mut()
-            ))
-            .and_then(|()| call!(cuLinkComplete(linker, &mut image, &mut 0)))
-            .and_then(|()| call!(cuModuleLoadData(module, image)));
-            sys::cuLinkDestroy(linker);
-            loaded
+            match loading {
+                Loading::Linker => link(module, &mut ptx, &mut options, &mut values),
+                Loading::WholeProgram => call!(cuModuleLoadDataEx(
+                    module,
+                    ptx.as_ptr().cast(),
+                    2,
+                    options.as_mut_ptr(),
+                    values.as_mut_ptr()
+                )),
+            }
         });
         module.map_err(|error| {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
@@ -46,7 +71,7 @@ impl Cuda {
         })
     }
 
-    /// Finds one of our kernels, and how many of its blocks run at once.
+    /// Finds one of the library's kernels, and counts how many of its blocks can be resident.
     pub(super) fn prepare(&self, kernel: &Info, module: Handle) -> Result<Function> {
         let (threads, shared, mut blocks) = (kernel.threads as c_int, (kernel.shared_bytes)(), 0);
         let name = kernel.user.map_or("kernel", |(_, name)| name);
@@ -63,8 +88,7 @@ impl Cuda {
         Ok(Function { handle, resident_blocks: blocks as u32 * self.device.multiprocessors })
     }
 
-    /// Finds a kernel, and lets it have as much dynamic shared memory as `limit` says, given how
-    /// much static memory it has.
+    /// Finds a kernel, and sets its limit of dynamic shared memory to `limit(static_bytes)`.
     pub(super) fn function(
         &self,
         module: Handle,

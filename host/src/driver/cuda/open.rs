@@ -92,6 +92,9 @@ fn retain(ordinal: c_int) -> Result<(Device, bool)> {
     // current one.
     let multiprocessors =
         bound(context, || attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT))?;
-    let staging_bytes = STAGING_BYTES;
-    Ok((Device { name, context, multiprocessors, shared_bytes, staging_bytes }, has_pools))
+    let (capability, staging_bytes) = (10 * major + minor, STAGING_BYTES);
+    Ok((
+        Device { name, context, capability, multiprocessors, shared_bytes, staging_bytes },
+        has_pools,
+    ))
 }
