@@ -1,4 +1,4 @@
-//! The counting sort, for bare keys of 8 or 16 bits.
+//! The counting sort, for keys-only sorts of 8 or 16 bits.
 
 use gpusort_kernels::sorts::counting::Params;
 
@@ -16,7 +16,8 @@ impl Plan<'_> {
 
         let vectors = (data.len.bound * widths.key as u64).div_ceil(16);
         let teams = counting_blocks(data.len.bound, self.multiprocessors() / team);
-        // Rare keys cost a search each, so a thread gets several vectors only once all are busy.
+        // A thread searches the table for each distinct key that it writes. So it gets several vectors
+        // only when there are enough threads to fill the device.
         let threads = u64::from(kernels.fill.threads);
         let most = u64::from(kernels.fill.tile) / threads;
         let items = (vectors / (8 * self.multiprocessors() * threads)).clamp(1, most);

@@ -1,12 +1,17 @@
-//! The two radix sorts that go from the lowest digit up.
+//! The two least-significant-digit radix sorts.
 
-use gpusort_kernels::collective::LookBack;
+use gpusort_kernels::collective::{LookBack, MAX_EPOCHS};
 use gpusort_kernels::data::SortArgs;
-use gpusort_kernels::sorts::{eight_bit, two_bit};
+use gpusort_kernels::sorts::eight_bit::{self, HistogramParams, PassParams, RADIX};
+use gpusort_kernels::sorts::two_bit;
 
 use super::sort::Sort;
 use super::{Array, Plan, tiles};
 use crate::Result;
+
+/// The blocks for each multiprocessor in a pass whose length is on the device. They loop over the
+/// tiles, so a short length does not pay for a grid that covers the whole buffer.
+const LOOPING_BLOCKS: u64 = 48;
 
 impl Plan<'_> {
     pub(super) fn two_bit(&mut self, sort: Sort) -> Result<()> {
@@ -24,45 +29,78 @@ impl Plan<'_> {
                 shift: data.order.bits().start + pass * two_bit::BITS,
             };
             plan.launch(&kernels.count, blocks, params);
-            plan.prefix_sum(table, entries, LookBack { pass, ..look_back });
+            plan.prefix_sum(table, entries, LookBack { epoch: pass, ..look_back });
             plan.launch(&kernels.scatter, blocks, params);
         })
     }
 
     pub(super) fn eight_bit(&mut self, sort: Sort) -> Result<()> {
-        let (kernels, len) =
-            (self.family(self.tuning().eight_bit, sort.widths)?, sort.data.len.bound);
-        let (passes, blocks) = (passes(sort, eight_bit::BITS), tiles(&kernels.pass, len));
-        let (totals, look_back) = self
-            .zeroed(|plan| (plan.take(passes * eight_bit::RADIX), plan.look_back(passes, blocks)));
+        let (kernels, len) = (self.family(self.tuning().eight_bit, sort.widths)?, sort.data.len);
+        let (passes, pass_tiles) = (passes(sort, eight_bit::BITS), tiles(&kernels.pass, len.bound));
+        let portions = self.portions(sort, pass_tiles).min(MAX_EPOCHS / passes);
+        let portion_tiles = pass_tiles.div_ceil(portions.into()) as u32;
+        let (totals, tickets) =
+            self.zeroed(|plan| (plan.take(passes * RADIX), plan.take(passes * portions)));
+        let states = self.take(u64::from(portion_tiles) * u64::from(RADIX));
+        let (look_back, carries) =
+            (LookBack { tickets, states, epoch: 0 }, self.take((portions + 1) * RADIX));
 
-        let counters =
-            counting_blocks(len, 4 * self.multiprocessors()).min(tiles(&kernels.histogram, len));
+        let (histogram, pass_tile) = (&kernels.histogram, kernels.pass.tile);
+        let blocks = counting_blocks(len.bound, 4 * self.multiprocessors());
         self.launch(
-            &kernels.histogram,
-            counters,
-            eight_bit::HistogramParams { data: sort.data, totals, passes },
+            histogram,
+            blocks.min(tiles(histogram, len.bound)),
+            HistogramParams {
+                data: sort.data,
+                totals,
+                passes,
+                look_back,
+                pass_tile,
+                portion_tiles,
+            },
         );
+        let most_blocks = match len.on_device.array.is_null() {
+            true => u64::MAX,
+            false => LOOPING_BLOCKS * self.multiprocessors(),
+        };
         self.each_pass(sort, passes, |plan, pass, data| {
-            let look_back = LookBack { pass, ..look_back };
-            plan.launch(&kernels.pass, blocks, eight_bit::PassParams { data, totals, look_back });
+            for portion in 0..portions {
+                let params = PassParams {
+                    data,
+                    totals,
+                    look_back: LookBack { epoch: pass * portions + portion, ..look_back },
+                    pass,
+                    first_tile: portion * portion_tiles,
+                    portion_tiles,
+                    carries: carries.skip(portion * RADIX),
+                };
+                plan.launch(&kernels.pass, most_blocks.min(portion_tiles.into()), params);
+            }
         })
     }
 
-    /// Scratch for a look-back, which must be zeroed.
-    pub(super) fn look_back<const COLUMNS: u32>(
+    /// How many launches a pass needs, so that its look-back stays small beside the data.
+    fn portions(&self, Sort { data, widths }: Sort, tiles: u64) -> u32 {
+        let value_bytes = if data.to.values.is_null() { 0 } else { data.to.value_bytes };
+        let data_bytes = data.len.bound * (widths.key as u64 + u64::from(value_bytes));
+        let state_bytes = tiles * u64::from(RADIX) * size_of::<u64>() as u64;
+        state_bytes.div_ceil((data_bytes / 8 + self.tuning().look_back_bytes).max(1)).max(1) as u32
+    }
+
+    /// Takes scratch for a look-back that several `launches` share. The caller must zero it.
+    pub(super) fn look_back<const CHAINS: u32>(
         &mut self,
-        passes: u32,
+        launches: u32,
         tiles: u64,
-    ) -> LookBack<COLUMNS> {
+    ) -> LookBack<CHAINS> {
         LookBack {
-            tickets: self.take(passes),
-            states: self.take(tiles * u64::from(COLUMNS)),
-            pass: 0,
+            tickets: self.take(launches),
+            states: self.take(tiles * u64::from(CHAINS)),
+            epoch: 0,
         }
     }
 
-    /// Plans passes that go back and forth between two copies, and end in the output.
+    /// Plans passes that alternate between the primary and the alternate buffer, and end in the output.
     fn each_pass(
         &mut self,
         sort: Sort,
@@ -70,7 +108,8 @@ impl Plan<'_> {
         mut plan_pass: impl FnMut(&mut Self, u32, SortArgs),
     ) -> Result<()> {
         let Sort { data, widths } = sort;
-        // A pass cannot write where it reads, so in place an odd number is followed by a copy.
+        // A pass cannot write where it reads, so an in-place sort with an odd number of passes ends
+        // with a copy.
         let hops = if data.from.keys == data.to.keys { passes.next_multiple_of(2) } else { passes };
         let alternate = if hops > 1 { self.alternate(sort) } else { data.to };
         let primary = if hops > 2 { self.primary(sort) } else { data.to };
@@ -85,9 +124,10 @@ impl Plan<'_> {
             plan_pass(self, pass, SortArgs { from, to, ..data });
             from = to;
         }
-        for (from, to, element_bytes) in
-            [(from.keys, data.to.keys, widths.key), (from.values, data.to.values, widths.value)]
-        {
+        for (from, to, element_bytes) in [
+            (from.keys, data.to.keys, widths.key),
+            (from.values, data.to.values, data.to.value_bytes as usize),
+        ] {
             if from != to {
                 self.copy(
                     Array { start: from, element_bytes },
@@ -105,7 +145,7 @@ fn passes(sort: Sort, digit_bits: u32) -> u32 {
     (sort.data.order.bits().len() as u32).div_ceil(digit_bits).max(1)
 }
 
-/// `wanted`, or more if a block's share of `len` would overflow its 32-bit counters.
+/// The grid of a histogram: `wanted` blocks, or more if a block's 32-bit counters could overflow.
 pub(super) fn counting_blocks(len: u64, wanted: u64) -> u64 {
     wanted.max(len.div_ceil(1 << 31))
 }

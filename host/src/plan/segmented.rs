@@ -10,13 +10,13 @@ use super::sort::Sort;
 use super::{Plan, tiles};
 use crate::Result;
 
-/// Threads for each multiprocessor that share the spans of one class of a list, if each takes a warp
-/// or a block. The host does not know how many there are, and more threads would take long just to
-/// find that they have no work.
+/// The threads for each multiprocessor that the warp sort and the block sort launch for one class of
+/// segments. The host does not know how many segments the class has, and a larger grid would be slow
+/// when it has none.
 const WARP_THREADS: u32 = 512;
 const BLOCK_THREADS: u32 = 2048;
 
-/// With up to this many warps for each multiprocessor, the kernel with the shortest code wins.
+/// Up to this many warps for each multiprocessor, the warp sort with the shortest code is fastest.
 const FEW_WARPS: u64 = 32;
 
 impl Plan<'_> {
@@ -33,19 +33,19 @@ impl Plan<'_> {
         self.adaptive(sort, rows.into())
     }
 
-    /// Sorts rows that can each have a multiprocessor, if one launch can. Returns whether it could.
+    /// Sorts a few rows with the lowest latency, if each fits a block. Returns whether they do.
     pub(super) fn few_rows(&mut self, sort: Sort, rows: Rows) -> bool {
         self.rows_in_warps(self.tuning().quick_warp, sort, rows, u64::MAX)
             || self.rows_in_blocks(self.tuning().one_block, sort, rows)
     }
 
-    /// Returns whether one of `all` could sort the rows.
+    /// Sorts the rows with the first family in `all` that can. Returns whether there is one.
     fn rows_in_blocks(&mut self, all: &'static [OneBlock], sort: Sort, rows: Rows) -> bool {
         let family = self.families(all, sort.widths).find(|family| rows.width <= family.sort.tile);
         family.map(|family| self.in_blocks(family, sort, rows.into(), rows.count)).is_some()
     }
 
-    /// Returns whether one of `all` could sort the rows, in at most `most_blocks`.
+    /// Like [`rows_in_blocks`](Self::rows_in_blocks) for the warp sort, with at most `most_blocks`.
     fn rows_in_warps(
         &mut self,
         all: &'static [OneWarp],
@@ -65,7 +65,7 @@ impl Plan<'_> {
             .is_some()
     }
 
-    /// Sorts the spans between `count` offsets.
+    /// Sorts the segments between `count` offsets.
     pub(super) fn segments(&mut self, sort: Sort, offsets: Integers, count: u32) -> Result<()> {
         let (len, warps) =
             (sort.data.len.bound as u32, self.family(self.tuning().one_warp, sort.widths)?);
@@ -76,7 +76,7 @@ impl Plan<'_> {
         let longest = std::array::from_fn(|class| *bounded.get(class).unwrap_or(&u32::MAX));
         let list = self.classify(sort, offsets, count, longest);
 
-        // The spans of a class, if it can have any, with a bound on their count.
+        // The spans of a class, with an upper bound on their count, unless that bound is zero.
         let class = |class: usize| {
             let count = (count - 1).min(len / (longest[class - 1] + 1));
             let (part, rows) = (list.part.skip(class as u32), Rows::dense(count, len));
@@ -97,7 +97,7 @@ impl Plan<'_> {
         class(bounded.len()).map_or(Ok(()), |spans| self.adaptive(sort, spans))
     }
 
-    /// Lists the spans by class, and returns those of the first.
+    /// Checks the offsets, lists the segments by class, and returns the spans of the first class.
     fn classify(
         &mut self,
         sort: Sort,
@@ -109,7 +109,7 @@ impl Plan<'_> {
         // An argsort has an index to write even for a single key.
         let shortest = if sort.data.from == sort.data.to { 2 } else { 1 };
         let list = self.take(u64::from(count).min(len.bound / u64::from(shortest)).max(1));
-        let (is_refused, tallies, starts) = self.zeroed(|plan| {
+        let (is_refused, counts, starts) = self.zeroed(|plan| {
             (plan.take(1u32), [plan.take(classes), plan.take(classes)], plan.take(classes + 1))
         });
         let faults = self.faults;
@@ -122,7 +122,7 @@ impl Plan<'_> {
                 longest,
                 lists,
                 is_refused,
-                tallies,
+                counts,
                 starts,
                 list,
                 faults,
@@ -133,10 +133,10 @@ impl Plan<'_> {
                 params,
             );
         }
-        Spans { rows: Rows::default(), list, part: starts }
+        Spans { rows: Rows::default(), list, part: starts, offsets }
     }
 
-    /// Launches `blocks` for each size of group, given as logarithms.
+    /// Launches the warp sort, with `blocks` for each group size `1 << log` in `logs`.
     fn in_warps(
         &mut self,
         family: &'static OneWarp,

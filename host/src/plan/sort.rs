@@ -165,6 +165,8 @@ impl Plan<'_> {
         to: KeyValueArrays,
         value_bytes: usize,
     ) -> Result<()> {
+        let [from, to] =
+            [from, to].map(|arrays| KeyValueArrays { value_bytes: value_bytes as u32, ..arrays });
         let data = SortArgs { order: job.order, from, to, len: job.len };
         let sort =
             Sort { data, widths: Widths { key: job.keys.element_bytes, value: value_bytes } };
@@ -204,6 +206,7 @@ impl Plan<'_> {
             keys: self.take_array(data.len.bound, widths.key).start,
             values: value_bytes
                 .map_or(Global::NULL, |bytes| self.take_array(data.len.bound, bytes).start),
+            ..data.to
         }
     }
 
@@ -220,5 +223,5 @@ impl Plan<'_> {
 }
 
 fn columns(keys: Global, values: Global) -> KeyValueArrays {
-    KeyValueArrays { keys, values }
+    KeyValueArrays { keys, values, value_bytes: 0 }
 }

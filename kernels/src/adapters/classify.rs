@@ -1,4 +1,4 @@
-//! Checks a caller's offsets, and lists the spans between them by class of length.
+//! Checks a caller's offsets, and lists the numbers of the segments, grouped into classes by length.
 //!
 //! [`Classify`] runs twice: once to check and count, and once to list. If the check fails it lists
 //! nothing, and so no later kernel moves a key.
@@ -6,11 +6,11 @@
 use core::marker::PhantomData;
 
 use crate::collective::{Sums, Tile};
-use crate::data::{Fault, Faults, Integers, Len, Span};
+use crate::data::{Fault, Faults, Integers, Len};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape, Shared, warp};
 
-/// The most classes.
+/// The largest number of classes.
 pub const CLASSES: usize = 16;
 
 /// The class of spans that need no sorting. It is not listed.
@@ -22,9 +22,9 @@ const IDLE: u32 = CLASSES as u32;
 pub struct Params {
     /// Each span runs from one of these to the next.
     pub offsets: Integers,
-    /// How many offsets there are: at least one.
+    /// The number of offsets, which is at least one.
     pub count: u32,
-    /// The keys. No offset may pass its bound, and spans are cut off at its length.
+    /// The number of keys. No offset may exceed the bound, and spans are cut off at the length.
     pub len: Len,
     /// The shortest span that needs sorting.
     pub shortest: u32,
@@ -32,21 +32,21 @@ pub struct Params {
     pub longest: [u32; CLASSES],
     /// Whether this is the second launch.
     pub lists: bool,
-    /// Zero at first: set if the check fails.
+    /// A zeroed flag, which is set if the check fails.
     pub is_refused: Global<u32>,
-    /// Zeros at first: the spans of each class, as counted and as listed.
-    pub tallies: [Global<u32>; 2],
-    /// Zeros at first: where each class starts in the list, and then where the last ends.
+    /// Zeroed counters for each class: one set for the first launch, and one for the second.
+    pub counts: [Global<u32>; 2],
+    /// Zeroed. Gets the start of each class in the list, and then the end of the last.
     pub starts: Global<u32>,
-    /// The spans.
-    pub list: Global<Span>,
+    /// Gets the number of each span that needs sorting.
+    pub list: Global<u32>,
     /// Where to report a failed check.
     pub faults: Faults,
 }
 
 impl Params {
-    /// The span that starts at each offset of a tile. The last offset starts an empty one.
-    fn spans<S: Shape>(&self, tile: Tile<S>, first: u64) -> S::Items<Span> {
+    /// The length of the span that starts at each offset of a tile. That of the last offset is zero.
+    fn lengths<S: Shape>(&self, tile: Tile<S>, first: u64) -> S::Items<u32> {
         let numbers =
             |next: u64| S::items(|i| (tile.index(first, i) + next).min((self.count - 1).into()));
         let (starts, ends) =
@@ -58,19 +58,16 @@ impl Params {
             self.faults.report(Fault::BadOffsets);
         }
         let len = self.len.get();
-        S::items(|i| Span {
-            start: starts[i] as u32,
-            len: ends[i].min(len).saturating_sub(starts[i]) as u32,
-        })
+        S::items(|i| ends[i].min(len).saturating_sub(starts[i]) as u32)
     }
 
-    fn class(&self, span: Span) -> u32 {
-        let shorter = self.longest.iter().map(|&longest| u32::from(longest < span.len)).sum();
-        if span.len < self.shortest { IDLE } else { shorter }
+    fn class(&self, len: u32) -> u32 {
+        let shorter = self.longest.iter().map(|&longest| u32::from(longest < len)).sum();
+        if len < self.shortest { IDLE } else { shorter }
     }
 }
 
-/// Takes tiles of offsets in each block.
+/// Counts or lists the spans, with a grid-stride loop over tiles of offsets.
 pub struct Classify<S> {
     counters: Shared<u32>,
     shape: PhantomData<S>,
@@ -86,7 +83,7 @@ impl<S: Shape> Kernel for Classify<S> {
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let (class, counted) = (warp::lane(), params.tallies[0]);
+        let (class, counted) = (warp::lane(), params.counts[0]);
         let starts =
             Sums::of_warp(if params.lists && class < IDLE { counted.load(class) } else { 0 }, 32);
         if params.lists && (starts.total == 0 || params.is_refused.load(0u32) != 0) {
@@ -96,33 +93,41 @@ impl<S: Shape> Kernel for Classify<S> {
             params.starts.store(class, starts.before);
         }
         for (tile, first) in Tile::share(block, params.count.into()) {
-            let spans = params.spans(tile, first);
-            // This barrier also keeps one tile from the counters of the last.
-            if block
-                .any((0..S::ITEMS).fold(false, |any, i| any | (spans[i].len >= params.shortest)))
+            let lengths = params.lengths(tile, first);
+            // This barrier also ends the previous tile's use of the counters.
+            if block.any((0..S::ITEMS).fold(false, |any, i| any | (lengths[i] >= params.shortest)))
             {
-                self.tally(block, params, spans, starts.before);
+                self.count(tile, first as u32, params, lengths, starts.before);
             }
         }
     }
 }
 
 impl<S: Shape> Classify<S> {
-    /// Counts a tile's spans, or lists them. Each lane has the `start` of the class of its number.
-    fn tally(&self, block: Block<S>, params: &Params, spans: S::Items<Span>, start: u32) {
-        let (counters, classes) = (self.counters, S::items(|i| params.class(spans[i])));
+    /// Counts the spans of the tile that starts at offset `first`, and in the second launch lists them.
+    /// In lane `i`, `start` is where class `i` starts in the list.
+    fn count(
+        &self,
+        tile: Tile<S>,
+        first: u32,
+        params: &Params,
+        lengths: S::Items<u32>,
+        start: u32,
+    ) {
+        let (block, counters) = (tile.block, self.counters);
+        let classes = S::items(|i| params.class(lengths[i]));
         block.cover(IDLE + 1).for_each(|class| counters.store(class, 0));
         block.sync();
         let ranks = S::items(|i| counters.counter(classes[i]).fetch_add(1));
         block.sync();
-        let tally = if params.lists { params.tallies[1] } else { params.tallies[0] };
+        let totals = if params.lists { params.counts[1] } else { params.counts[0] };
         let (class, count) = (block.thread(), counters.load(block.thread().min(IDLE)));
         if class < IDLE && count > 0 {
-            counters.store(class, start + tally.skip(class).fetch_add(count));
+            counters.store(class, start + totals.skip(class).fetch_add(count));
         }
         block.sync();
-        (0..S::ITEMS)
-            .filter(|&i| params.lists && classes[i] != IDLE)
-            .for_each(|i| params.list.store(counters.load(classes[i]) + ranks[i], spans[i]));
+        (0..S::ITEMS).filter(|&i| params.lists && classes[i] != IDLE).for_each(|i| {
+            params.list.store(counters.load(classes[i]) + ranks[i], first + tile.position(i))
+        });
     }
 }

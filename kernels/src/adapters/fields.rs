@@ -14,13 +14,13 @@ pub const MAX_FIELDS: usize = 4;
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Field {
-    /// How it compares, when it is in the top bits of a key.
+    /// How the field compares once it is shifted to the top bits of a key.
     pub order: Order,
-    /// Where it is in the first record.
+    /// The address of the field in the first record.
     pub array: Global,
     /// Bytes from one record to the next.
     pub stride: u32,
-    /// Its size. Zero if there is no such field.
+    /// The size of the field, or zero if this entry is unused.
     pub bytes: u32,
 }
 
@@ -39,17 +39,17 @@ impl Field {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct PackParams {
-    /// The fields, of which the first matters most.
+    /// The fields, from the most significant to the least.
     pub fields: [Field; MAX_FIELDS],
     /// The record that each key is made from. Without these, records are taken in order.
     pub indices: Integers,
-    /// The keys to make.
+    /// The number of keys.
     pub len: Len,
-    /// Where they go.
+    /// The packed keys.
     pub keys: Global,
 }
 
-/// Makes an unsigned key of the ordinals of some fields, from its top bit down.
+/// Concatenates the ordinals of some fields into an unsigned key, starting at its top bit.
 pub struct Pack<K, S>(PhantomData<(K, S)>);
 
 impl<K: Word, S: Shape> Kernel for Pack<K, S> {
@@ -98,7 +98,7 @@ impl<K: Word, S: Shape> Pack<K, S> {
     }
 }
 
-/// Writes the fields of each key to the record of its index.
+/// Undoes [`Pack`]: writes the fields of key `i` to record `i`.
 pub struct Unpack<K, S>(PhantomData<(K, S)>);
 
 impl<K: Word, S: Shape> Kernel for Unpack<K, S> {

@@ -1,4 +1,4 @@
-//! What brings segments, records and top-k down to the [sorts](crate::sorts).
+//! Kernels that reduce sorts of segments, sorts of records and top-k to the plain [sorts](crate::sorts).
 
 pub mod classify;
 pub mod fields;

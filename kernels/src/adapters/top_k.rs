@@ -1,8 +1,8 @@
 //! Narrows each row down to the few keys that can be among its first `k`.
 //!
-//! A row is cut into *groups* of consecutive keys, and [`Delegates`] finds the first key of each in
-//! sorted order. Whatever the data, the row's first `k` keys lie in the `k` groups whose delegates
-//! come first. So those are sorted out, [`Pick`] copies their keys, and one more sort finishes.
+//! A row is cut into *groups* of consecutive keys, and [`Delegates`] finds each group's *delegate*: the
+//! key that sorts first. Whatever the data, the row's first `k` keys lie in the `k` groups whose delegates
+//! come first. A sort finds those groups, [`Pick`] copies their keys, and one more sort finishes.
 //! Every sort is stable, which gives ties to the lowest index.
 
 use core::marker::PhantomData;
@@ -22,20 +22,20 @@ pub struct Params {
     pub keys: Global,
     /// The number of rows.
     pub rows: u32,
-    /// The keys in each.
+    /// The keys in each row.
     pub width: u32,
-    /// The logarithm of a group's length.
+    /// The base-2 logarithm of a group's length.
     pub group_log: u32,
-    /// The keys to write for each row.
+    /// The number of keys to write for each row.
     pub written: u32,
-    /// Where they go.
+    /// The output keys.
     pub to: Global,
 }
 
 /// Writes the delegate of each group.
 pub struct Delegates<K, S>(PhantomData<(K, S)>);
 
-/// The logarithm of the lanes that share a group, if each should have `items` keys of it.
+/// The base-2 logarithm of how many lanes share a group, if each lane should get `items` keys.
 pub fn lanes_log(group_log: u32, items: u32) -> u32 {
     group_log.saturating_sub(items.ilog2()).min(5)
 }
@@ -79,16 +79,16 @@ impl<K: Word, S: Shape> Kernel for Delegates<K, S> {
 pub struct PickParams {
     /// The keys.
     pub rows: Params,
-    /// For each row, the numbers of the groups to copy. Without these, the first is.
+    /// For each row, the numbers of the groups to copy. If null, group 0 is copied.
     pub chosen: Integers,
-    /// From one row's numbers to the next's.
+    /// The distance in `chosen` from one row to the next.
     pub stride: u32,
     /// Gets the index of each copied key in its row.
     pub indices: Integers,
 }
 
-/// Copies some groups of each row, a key in each thread. A short group is padded with the last key
-/// that there can be, which a stable sort leaves behind every real one.
+/// Copies some groups of each row, a key in each thread. A short group is padded with the key
+/// that sorts last, which a stable sort leaves behind every real one.
 pub struct Pick<K, S>(PhantomData<(K, S)>);
 
 impl<K: Word, S: Shape> Kernel for Pick<K, S> {

@@ -1,6 +1,6 @@
-//! Parts small records into keys and the rest, or joins them again.
+//! Splits small records into their keys and their other words, or joins the two again.
 //!
-//! The rest can then travel as a value, which spares the random reads of a gather.
+//! The other words can then be sorted as the key's value, which avoids the random reads of a gather.
 
 use core::marker::PhantomData;
 
@@ -8,29 +8,29 @@ use crate::data::Len;
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape};
 
-/// The parameters of [`Zip`], which counts in 32-bit words.
+/// The parameters of [`Zip`], with sizes in 32-bit words.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ZipParams {
     /// The records.
     pub records: Global<u32>,
-    /// The key of each.
+    /// The key of each record.
     pub keys: Global<u32>,
-    /// All its other words.
+    /// The other words of each record.
     pub rests: Global<u32>,
     /// The number of records.
     pub len: Len,
     /// The words in a record: from 2 to 16.
     pub words: u32,
-    /// Where in it the key starts.
+    /// The word of a record at which its key starts.
     pub key_start: u32,
     /// The words in the key.
     pub key_words: u32,
-    /// Whether records are written, or read.
+    /// Whether the records are written, and not read.
     pub joins: bool,
 }
 
-/// Takes as many records in each block as fit its tile whole.
+/// Each block splits or joins as many whole records as fit its tile.
 pub struct Zip<S>(PhantomData<S>);
 
 impl<S: Shape> Kernel for Zip<S> {
@@ -56,12 +56,12 @@ impl<S: Shape> Kernel for Zip<S> {
         let ends = |at: u32| {
             let record = (at * reciprocal) >> 16;
             let word = at - record * words;
-            let (column, index) = match word.wrapping_sub(key_start) {
+            let (array, index) = match word.wrapping_sub(key_start) {
                 in_key if in_key < key_words => (keys, record * key_words + in_key),
                 _ if word < key_start => (rests, record * rest_words + word),
                 _ => (rests, record * rest_words + word - key_words),
             };
-            (records.skip(at), column.skip(index))
+            (records.skip(at), array.skip(index))
         };
         let len = count * words;
         if params.joins {

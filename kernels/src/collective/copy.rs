@@ -1,28 +1,49 @@
-//! Moves any amount of data through a block.
+//! Copies any amount of data with a block or a warp, with several reads in flight in each thread.
 
-use crate::simt::{Block, Shape, strided};
+use crate::simt::{Block, Shape, strided, warp};
 
 /// The most reads that a thread has in flight.
-const BATCH: usize = 16;
+const MAX_BATCH: usize = 16;
 
 impl<S: Shape> Block<S> {
-    /// Calls `write(i, read(i))` for each `i` below `len`, with `REGISTERS` of reads in flight.
-    /// A thread's reads ascend. Each warp takes rows of 32 that start where `i + skew` is a multiple
-    /// of 32. No barrier.
+    /// Calls `write(i, read(i))` for each `i` below `len`. A thread reads in ascending order, and
+    /// spends `REGISTERS` registers on reads in flight. Each warp takes rows of 32 that start where
+    /// `i + skew` is a multiple of 32. No barrier.
     pub fn copy_batched<const REGISTERS: usize, T: Copy + Default>(
         self,
         len: u32,
         skew: u32,
-        mut read: impl FnMut(u32) -> T,
+        read: impl FnMut(u32) -> T,
         write: impl Fn(u32, T),
     ) {
-        let batch = (REGISTERS * align_of::<T>().min(4) / size_of::<T>().max(1)).clamp(1, BATCH);
-        for first in strided(self.thread(), len + skew, batch as u32 * S::THREADS) {
-            let index = |j: usize| (first + j as u32 * S::THREADS).wrapping_sub(skew);
-            let is_used = |j| j < batch && index(j) < len;
-            let mut loaded = [T::default(); BATCH];
-            (0..BATCH).filter(|&j| is_used(j)).for_each(|j| loaded[j] = read(index(j)));
-            (0..BATCH).filter(|&j| is_used(j)).for_each(|j| write(index(j), loaded[j]));
-        }
+        let batch = REGISTERS * align_of::<T>().min(4) / size_of::<T>().max(1);
+        copy((self.thread(), S::THREADS), batch.clamp(1, MAX_BATCH), len, skew, read, write);
+    }
+}
+
+/// Like [`Block::copy_batched`] for one warp alone, with four reads in flight in each thread.
+pub fn copy_in_warp<T: Copy + Default>(
+    len: u32,
+    skew: u32,
+    read: impl FnMut(u32) -> T,
+    write: impl Fn(u32, T),
+) {
+    copy((warp::lane(), 32), 4, len, skew, read, write);
+}
+
+fn copy<T: Copy + Default>(
+    (thread, threads): (u32, u32),
+    batch: usize,
+    len: u32,
+    skew: u32,
+    mut read: impl FnMut(u32) -> T,
+    write: impl Fn(u32, T),
+) {
+    for first in strided(thread, len + skew, batch as u32 * threads) {
+        let index = |j: usize| (first + j as u32 * threads).wrapping_sub(skew);
+        let is_used = |j| j < batch && index(j) < len;
+        let mut loaded = [T::default(); MAX_BATCH];
+        (0..MAX_BATCH).filter(|&j| is_used(j)).for_each(|j| loaded[j] = read(index(j)));
+        (0..MAX_BATCH).filter(|&j| is_used(j)).for_each(|j| write(index(j), loaded[j]));
     }
 }

@@ -1,4 +1,4 @@
-//! Decoupled look-back: a running sum from tile to tile, inside one launch.
+//! Decoupled look-back (Merrill and Garland, 2016): a running sum from tile to tile, inside one launch.
 //!
 //! A tile publishes its own count at once. Later it adds up its predecessors' counts, walking back
 //! until it meets one that has published a complete sum, and then publishes its own.
@@ -6,54 +6,61 @@
 use super::Sums;
 use crate::simt::{Block, Global, Shape, Shared, give_way, poll, warp};
 
-/// A state is a status above a count. Being one word, it needs no fence to be read whole.
+/// A state has a status in its top byte and a count below. It is one word, so it needs no fence.
 const COUNT_BITS: u32 = 56;
 
-/// States read at once, to overlap their latencies.
-const WINDOW: usize = 4;
+/// How many launches can share one look-back: each has two statuses, and zero is none.
+pub const MAX_EPOCHS: u32 = 127;
 
-/// The memory for `COLUMNS` running sums. It must be zero before pass 0; later passes reuse the
-/// states as they are, since each has statuses of its own.
+/// The memory for `CHAINS` independent running sums. It must be zero before the first launch. Later
+/// launches reuse the states as they are, because each has status values of its own.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct LookBack<const COLUMNS: u32> {
-    /// A counter for each pass.
+pub struct LookBack<const CHAINS: u32> {
+    /// For each launch, the counter that hands out its tiles.
     pub tickets: Global<u32>,
-    /// `COLUMNS` states for each tile.
+    /// `CHAINS` states for each tile.
     pub states: Global<u64>,
-    /// Counts the launches that share this memory: below 127.
-    pub pass: u32,
+    /// Which of the launches that share this memory this is. It is below [`MAX_EPOCHS`].
+    pub epoch: u32,
 }
 
-impl<const COLUMNS: u32> LookBack<COLUMNS> {
-    /// Takes the next tile. Blocks start in no defined order, and this way a block only ever waits
-    /// for ones that are already running. Includes a barrier.
+impl<const CHAINS: u32> LookBack<CHAINS> {
+    /// Takes the next tile by an atomic ticket. Blocks start in no defined order, and tickets make sure
+    /// that a block waits only for blocks that are already running. Includes a barrier.
     pub fn claim<S: Shape>(self, block: Block<S>, mailbox: Shared<u32>) -> u32 {
-        block.reserve(mailbox, self.tickets, [(self.pass, 1)])[0]
+        block.reserve(mailbox, self.tickets, [(self.epoch, 1)])[0]
     }
 
-    /// Publishes a tile's own count. One thread calls this for each column.
-    pub fn announce(self, tile: u32, column: u32, count: u64) {
+    /// Publishes a tile's own count. One thread calls this for each chain.
+    pub fn announce(self, tile: u32, chain: u32, count: u64) {
         if tile > 0 {
-            self.publish(tile, column, self.partial() << COUNT_BITS | count);
+            self.publish(tile, chain, self.partial() << COUNT_BITS | count);
         }
     }
 
     /// Returns the sum before `tile`, and publishes the sum after it. Tile 0 starts from `initial`.
-    pub fn resolve(self, tile: u32, column: u32, count: u64, initial: u64) -> u64 {
-        let before = if tile == 0 { initial } else { self.walk_back(tile - 1, column) };
-        self.conclude(tile, column, before + count);
+    /// The thread reads `WINDOW` states at once, so that their latencies overlap.
+    pub fn resolve<const WINDOW: usize>(
+        self,
+        tile: u32,
+        chain: u32,
+        count: u64,
+        initial: u64,
+    ) -> u64 {
+        let before = if tile == 0 { initial } else { self.walk_back::<WINDOW>(tile - 1, chain) };
+        self.conclude(tile, chain, before + count);
         before
     }
 
-    /// Like [`resolve`](Self::resolve) from zero, by a whole warp. Where tiles are quick and columns
-    /// few, one thread could not walk back as fast as they start.
-    pub fn resolve_in_warp(self, tile: u32, column: u32, count: u64) -> u64 {
+    /// Like [`resolve`](Self::resolve) from zero, but a whole warp reads the states of one chain. This
+    /// is for short tiles, which start faster than one thread can walk back over them.
+    pub fn resolve_in_warp(self, tile: u32, chain: u32, count: u64) -> u64 {
         let (mut mine, mut end) = (0, tile);
         while end > 0 {
             let mut state = 0;
             while warp::lane() < end && state >> COUNT_BITS < self.partial() {
-                state = self.state(end - 1 - warp::lane(), column).load_relaxed();
+                state = self.state(end - 1 - warp::lane(), chain).load_relaxed();
                 if state >> COUNT_BITS < self.partial() {
                     poll();
                 }
@@ -66,25 +73,30 @@ impl<const COLUMNS: u32> LookBack<COLUMNS> {
         }
         let before = Sums::of_warp(mine, 32).total;
         if warp::lane() == 0 {
-            self.conclude(tile, column, before + count);
+            self.conclude(tile, chain, before + count);
         }
         before
     }
 
-    fn conclude(self, tile: u32, column: u32, sum: u64) {
-        self.publish(tile, column, self.complete() << COUNT_BITS | sum);
+    /// Zeroes the states of a tile, for a later launch. No barrier.
+    pub fn clear<S: Shape>(self, block: Block<S>, tile: u32) {
+        block.cover(CHAINS).for_each(|chain| self.state(tile, chain).store(0u32, 0));
     }
 
-    fn publish(self, tile: u32, column: u32, state: u64) {
+    fn conclude(self, tile: u32, chain: u32, sum: u64) {
+        self.publish(tile, chain, self.complete() << COUNT_BITS | sum);
+    }
+
+    fn publish(self, tile: u32, chain: u32, state: u64) {
         give_way();
-        self.state(tile, column).store_relaxed(state);
+        self.state(tile, chain).store_relaxed(state);
     }
 
-    fn walk_back(self, mut tile: u32, column: u32) -> u64 {
+    fn walk_back<const WINDOW: usize>(self, mut tile: u32, chain: u32) -> u64 {
         let mut sum = 0;
         loop {
             // Tile 0 is never partial, so the walk ends there at the latest.
-            let read = |back| self.state(tile.saturating_sub(back as u32), column).load_relaxed();
+            let read = |back| self.state(tile.saturating_sub(back as u32), chain).load_relaxed();
             let states: [_; WINDOW] = core::array::from_fn(read);
             for &state in &states {
                 let status = state >> COUNT_BITS;
@@ -101,12 +113,12 @@ impl<const COLUMNS: u32> LookBack<COLUMNS> {
         }
     }
 
-    fn state(self, tile: u32, column: u32) -> Global<u64> {
-        self.states.skip(u64::from(tile) * u64::from(COLUMNS)).skip(column)
+    fn state(self, tile: u32, chain: u32) -> Global<u64> {
+        self.states.skip(u64::from(tile) * u64::from(CHAINS)).skip(chain)
     }
 
     fn partial(self) -> u64 {
-        u64::from(2 * self.pass + 1)
+        u64::from(2 * self.epoch + 1)
     }
 
     fn complete(self) -> u64 {

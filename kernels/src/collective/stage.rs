@@ -1,16 +1,16 @@
 //! A tile's keys and values in shared memory, between their load and their store.
 //!
-//! Only one thing is ever reordered there. NoValue keys may move themselves. Otherwise keys and values
-//! stay *parked* in input order, and 32-bit words that name their positions move in their place.
+//! Only one array is ever reordered there. In a keys-only sort it is the keys. Otherwise the keys and
+//! the values stay *parked* in input order, and 32-bit words that hold their positions are reordered.
 
 use core::ops::Range;
 
-use super::{BlockScan, Ranking, Tile, restore_order};
+use super::{BlockScan, PackedValues, Ranking, Tile, restore_order};
 use crate::data::{KeyValueArrays, Payload, Word};
-use crate::simt::{Arena, Plain, Shape, Shared};
+use crate::simt::{Arena, Plain, Shape, Shared, opaque};
 
-/// A word that stands for a parked key: its digit above its position. Tags ascend exactly when the
-/// tile is stably ordered by digit.
+/// A word that stands for a parked key, with its digit in the high half and its position in the low
+/// half. Tags ascend exactly when the tile is stably ordered by digit.
 pub struct Tag;
 
 impl Tag {
@@ -33,18 +33,18 @@ impl Tag {
 /// The shared memory of one tile.
 #[derive(Clone, Copy)]
 pub struct Stage<K, V, S> {
-    /// The words that move. Until they are staged, this is room for counters and tables.
+    /// The words that are reordered. Before they are written, this memory holds counters and tables.
     pub words: Shared<u32>,
     /// The keys. Unless they are parked, this is the same memory as `words`.
     pub keys: Shared<K>,
     /// The parked values.
     pub values: Shared<V>,
-    /// Room for scans.
+    /// The temporary storage of the block scan.
     pub block_scan: BlockScan<S>,
 }
 
 impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
-    /// Takes the memory, with room in `words` for at least `counters`.
+    /// Takes the memory, and makes `words` at least `counters` long.
     pub fn carve(arena: &mut Arena, counters: u32) -> Self {
         let block_scan = BlockScan::carve(arena);
         let key_words = if V::STABLE { 0 } else { S::TILE * K::BITS.div_ceil(32) };
@@ -53,14 +53,19 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
         Self { words, keys, values: arena.take(S::TILE), block_scan }
     }
 
-    /// Reads the tile that starts at `start`, parks it unless the keys are bare, and returns them.
-    /// Indices count from `origin`. Unused items are copies of others. No barrier.
+    /// Reads the tile that starts at `start`, parks it unless the sort is keys-only, and returns the
+    /// keys. Generated indices count from `origin`. Unused items are copies of others. No barrier.
     pub fn load(self, tile: Tile<S>, from: KeyValueArrays, start: u64, origin: u64) -> S::Items<K> {
+        // Packed values come first, while the keys do not yet occupy registers.
+        if let Some(values) = from.packed_values::<V>() {
+            let tile = tile.afresh();
+            self.park_packed(tile, values.skip(start), |i| tile.position(i).min(tile.len - 1));
+        }
         let keys = tile.read(from.keys.cast(), start);
         if V::STABLE && from.values.is_null() {
             let indices = S::items(|i| V::from_index(tile.index(start - origin, i)));
             self.park(tile, self.values, indices);
-        } else if V::STABLE {
+        } else if from.values_are_words::<V>() {
             self.park(tile, self.values, tile.read(from.values.cast(), start));
         }
         self.park_keys(tile, keys)
@@ -73,11 +78,20 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
         from: KeyValueArrays,
         indices: S::Items<u32>,
     ) -> S::Items<K> {
+        if let Some(values) = from.packed_values::<V>() {
+            self.park_packed(tile.afresh(), values, |i| indices[i]);
+        }
         let keys = tile.map(|i| from.keys.cast().load(indices[i]));
-        if V::STABLE && !from.values.is_null() {
+        if from.values_are_words::<V>() {
             self.park(tile, self.values, tile.map(|i| from.values.cast().load(indices[i])));
         }
         self.park_keys(tile, keys)
+    }
+
+    fn park_packed(self, tile: Tile<S>, values: PackedValues, index: impl Fn(u32) -> u32) {
+        if tile.warp_is_busy() {
+            values.load::<S, V>(self.values, |i| Some(index(i)), |i| tile.position(i));
+        }
     }
 
     fn park_keys(self, tile: Tile<S>, keys: S::Items<K>) -> S::Items<K> {
@@ -87,25 +101,25 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
         keys
     }
 
-    /// Puts each item at its position in `column`.
-    pub fn park<T: Plain>(self, tile: Tile<S>, column: Shared<T>, items: S::Items<T>) {
-        tile.rows(|i| column.store(tile.position(i), items[i]));
+    /// Puts each item at its position in `array`.
+    pub fn park<T: Plain>(self, tile: Tile<S>, array: Shared<T>, items: S::Items<T>) {
+        tile.rows(|i| array.store(tile.position(i), items[i]));
     }
 
     /// A ranking that keeps its counters in `words`.
-    pub fn ranking(self, tile: Tile<S>, ways: u32, stable: bool) -> Ranking<S> {
-        Ranking { tile, ways, stable, counters: self.words, block_scan: self.block_scan }
+    pub fn ranking(self, tile: Tile<S>, buckets: u32, stable: bool) -> Ranking<S> {
+        Ranking { tile, ways: buckets, stable, counters: self.words, block_scan: self.block_scan }
     }
 
     /// Stages the [`Tag`]s of parked keys in stable order of their digits. See [`Ranking::slots`].
     pub fn order_tags(
         self,
         tile: Tile<S>,
-        ways: u32,
+        buckets: u32,
         digits: S::Items<u32>,
         on_run: impl FnMut(u32, Range<u32>),
     ) {
-        let slots = self.ranking(tile, ways, true).slots(digits, on_run);
+        let slots = self.ranking(tile, buckets, true).slots(digits, on_run);
         tile.rows(|i| self.words.store(slots[i], Tag::of(digits[i], tile.position(i))));
         restore_order(tile, self.words, |tag| tag);
     }
@@ -122,8 +136,10 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
         if !to.keys.is_null() {
             tile.write(to.keys.cast().skip(start), |slot| self.keys.load(position(slot)));
         }
-        if V::STABLE && !to.values.is_null() {
+        if to.values_are_words::<V>() {
             tile.write(to.values.cast().skip(start), |slot| self.values.load(position(slot)));
+        } else {
+            self.store_packed(tile, to, |slot| (position(slot), start + u64::from(slot)));
         }
     }
 
@@ -135,10 +151,23 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
         if !to.keys.is_null() {
             tile.each(|i| to.keys.cast().store(target(i), self.keys.load(Tag::position(tags[i]))));
         }
-        if !to.values.is_null() {
+        if to.values_are_words::<V>() {
             tile.each(|i| {
                 to.values.cast().store(target(i), self.values.load(Tag::position(tags[i])))
             });
+        } else {
+            self.store_packed(tile, to, |slot| {
+                let tag = self.words.load(slot);
+                (Tag::position(tag), offsets.load(Tag::digit(tag)).wrapping_add(slot.into()))
+            });
+        }
+    }
+
+    /// Writes the values if `to` has packed ones. `route` gives a slot's position and its index there.
+    fn store_packed(self, tile: Tile<S>, to: KeyValueArrays, route: impl Fn(u32) -> (u32, u64)) {
+        if let Some(values) = to.packed_values::<V>() {
+            let threads = (opaque(tile.block.thread()), S::THREADS);
+            values.store(threads, self.values, tile.len, |slot| Some(route(slot)));
         }
     }
 }

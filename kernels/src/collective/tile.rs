@@ -6,10 +6,10 @@ use crate::simt::{Block, Global, Plain, Shape, opaque, strided, warp};
 
 /// Up to `S::TILE` consecutive positions, dealt out to the threads of a block.
 ///
-/// Each warp takes a consecutive stretch, in rows of 32: a thread's item `i` is its lane of row
-/// `i`. So a row is one coalesced access, and warps past the end of a short tile sit out. At most
-/// one warp is partly in use. It pads its unused items with harmless values, which spares every
-/// other warp a test for each item.
+/// This is CUB's warp-striped arrangement. Each warp takes a consecutive stretch, in rows of 32, and
+/// a thread's item `i` is its lane of row `i`. So a row is one coalesced access, and warps past the
+/// end of a short tile are idle. At most one warp is partly in use. It pads its unused items with
+/// harmless values, so that the other warps need no bounds check for each item.
 #[derive(Clone, Copy)]
 pub struct Tile<S> {
     /// The block that holds it.
@@ -57,7 +57,8 @@ impl<S: Shape> Tile<S> {
         start + u64::from(self.first) + u64::from(32 * i)
     }
 
-    /// The same tile, for which the compiler keeps no earlier results in registers.
+    /// The same tile, but opaque to the compiler, which then recomputes the positions and does not
+    /// keep earlier ones in registers.
     pub fn afresh(self) -> Self {
         Self { first: opaque(self.first), ..self }
     }
@@ -67,7 +68,7 @@ impl<S: Shape> Tile<S> {
         (32 * i as i32) < self.len as i32 - self.first as i32
     }
 
-    /// Whether this thread's warp has any item in use.
+    /// Whether this thread's warp has any item in use, which makes it *busy*.
     pub fn warp_is_busy(self) -> bool {
         self.block.warp() * Self::STRETCH < self.len
     }
@@ -127,8 +128,8 @@ impl<S: Shape> Tile<S> {
         bounds
     }
 
-    /// Writes `value_at(position)` to each position of `array`.
-    /// Rows are shifted by its [skew](Global::skew).
+    /// Writes `value_at(position)` to each position of `array`. Rows are shifted by the array's
+    /// [skew](Global::skew), so that each is aligned.
     pub fn write<T: Plain>(self, array: Global<T>, value_at: impl Fn(u32) -> T) {
         let head = (array.skew().wrapping_neg() % 32).min(self.len);
         let thread = self.block.thread();

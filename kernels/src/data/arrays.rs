@@ -1,18 +1,31 @@
 //! How kernel parameters describe the caller's arrays.
 
-use crate::data::Order;
+use crate::data::{Order, Payload};
 use crate::simt::{Global, Shape};
 
 /// Keys and their values, in parallel arrays.
 ///
-/// In a source, null values stand for each key's index. In a destination, a null array is skipped.
+/// If the values of a source are null, each key's index serves as its value. A null array in a
+/// destination is not written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
 pub struct KeyValueArrays {
     /// The keys.
     pub keys: Global,
-    /// The values.
+    /// The values, at any alignment.
     pub values: Global,
+    /// The size of a value, which is at most that of the kernel's value type.
+    pub value_bytes: u32,
+}
+
+impl KeyValueArrays {
+    /// Whether there are values, and they are an aligned array of `V`. Any other values are
+    /// [packed](crate::collective::PackedValues).
+    pub fn values_are_words<V: Payload>(self) -> bool {
+        let (bytes, address) = (size_of::<V>() as u32, self.values.address() as u32);
+        V::STABLE
+            && !self.values.is_null() & (self.value_bytes == bytes) & address.is_multiple_of(bytes)
+    }
 }
 
 /// An array of `u32` or of `u64`.
@@ -47,7 +60,7 @@ impl Integers {
         }
     }
 
-    /// Writes as much of `value` as an element holds.
+    /// Writes `value`, truncated to the width of an element.
     pub fn store(self, index: u64, value: u64) {
         match self.wide {
             true => self.array.cast().store(index, value),
@@ -64,13 +77,13 @@ impl Integers {
     }
 }
 
-/// An array of integers of up to 8 bytes, each of which is set unless it is zero.
+/// An array of integers of up to 8 bytes, used as flags. Any value but zero counts as set.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Flags {
     /// The array, or null.
     pub array: Global,
-    /// The logarithm of an element's bytes.
+    /// The base-2 logarithm of an element's size in bytes.
     pub size_log: u32,
 }
 
@@ -89,13 +102,13 @@ impl Flags {
     }
 }
 
-/// A length, of which the host may know only a bound.
+/// A length that may be stored on the device, in which case the host knows only an upper bound.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Len {
     /// The length of the buffers.
     pub bound: u64,
-    /// The length to use, if it is smaller.
+    /// The actual length, if this is not null. It is clamped to `bound`.
     pub on_device: Integers,
 }
 

@@ -29,7 +29,7 @@ impl Faults {
         self.0.skip(fault as u32)
     }
 
-    /// Sets it.
+    /// Reports `fault` to the host.
     pub fn report(self, fault: Fault) {
         self.word(fault).store_for_host(1);
     }

@@ -20,11 +20,11 @@ pub enum Encoding {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Order {
-    /// Inverted in every key.
+    /// The bits that are inverted in every key.
     flip: u128,
-    /// Inverted too in keys whose top bit is set.
+    /// The bits that are also inverted in keys whose top bit is set.
     flip_negative: u128,
-    /// The bits that count.
+    /// The bits that are compared.
     mask: u128,
     low_bit: u32,
     high_bit: u32,

@@ -78,7 +78,7 @@ macro_rules! words {
 }
 words!(u8, u16, u32, u64, u128);
 
-/// Evaluates an expression with the name given standing for the word of `1 << log` bytes.
+/// Evaluates `body`, in which `name` is the unsigned integer type of `1 << log` bytes.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! with_unit {
@@ -95,7 +95,7 @@ macro_rules! with_unit {
     };
 }
 
-/// What travels with each key.
+/// The type of value that a kernel moves with each key.
 pub trait Payload: Plain {
     /// Whether keys that compare equal can be told apart, and so must keep their order.
     const STABLE: bool = size_of::<Self>() != 0;
@@ -104,7 +104,7 @@ pub trait Payload: Plain {
     fn from_index(index: u64) -> Self;
 }
 
-/// No payload, for keys that are compared on all their bits.
+/// The value type of a keys-only sort, which must compare all the bits of its keys.
 #[derive(Clone, Copy, Default)]
 pub struct NoValue;
 

@@ -6,11 +6,11 @@ use crate::data::{Fault, Faults, Flags, Integers, Len, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape};
 
-/// An array whose elements are made of units, the kernel's word.
+/// An array whose elements are copied in *units* of the kernel's word type.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Strided {
-    /// The first element. In a source, null stands for each element's index.
+    /// The first element. If a source is null, each element's index is copied in its place.
     pub array: Global,
     /// Units from one element to the next.
     pub stride: u32,
@@ -20,15 +20,15 @@ pub struct Strided {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Lookup {
-    /// Without these, elements keep their index.
+    /// The indices. If there are none, each element keeps its index.
     pub indices: Integers,
-    /// Whether they index the destination, or the source.
+    /// Whether the indices point into the destination, and not into the source.
     pub scatters: bool,
     /// The length of that array. An index that is not below it is reported, and skipped.
     pub bound: u64,
-    /// If there are flags, elements that have none set are skipped.
+    /// If there are flags, an element whose flag is not set is skipped.
     pub flags: Flags,
-    /// Where to report.
+    /// Where to report an index that is out of range.
     pub faults: Faults,
 }
 
@@ -54,7 +54,7 @@ pub struct Params {
     pub len: Len,
     /// Units to copy of each element: below 2^31.
     pub units: u32,
-    /// Where each is.
+    /// Where each element comes from or goes.
     pub lookup: Lookup,
 }
 
@@ -86,7 +86,7 @@ impl<U: Word, S: Shape> Gather<U, S> {
         if units == 1 {
             return S::items(|i| (first + u64::from(offset(i)), 0));
         }
-        // One long division for the block leaves short ones for the items.
+        // One 64-bit division for the tile leaves only 32-bit divisions for the items.
         let (element, unit) = (first / u64::from(units), (first % u64::from(units)) as u32);
         S::items(|i| (element + u64::from((unit + offset(i)) / units), (unit + offset(i)) % units))
     }
@@ -111,7 +111,7 @@ impl<U: Word, S: Shape> Gather<U, S> {
             true => unit(from, sources[i], i).load(0u32),
             false => U::truncate(sources[i].into()),
         });
-        // A scatter may name an index twice.
+        // The stores are relaxed atomics, because a scatter may name an index twice.
         (0..S::ITEMS)
             .filter(|&i| is_copied(i))
             .for_each(|i| unit(to, targets[i], i).store_relaxed(loaded[i]));

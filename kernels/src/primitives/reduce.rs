@@ -11,13 +11,13 @@ use crate::simt::{Arena, Block, Global, Shape};
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Term {
-    /// Itself.
+    /// The word itself.
     Value,
-    /// One if it is the needle.
+    /// One if the word equals the needle.
     Equal,
-    /// One if it is not.
+    /// One if the word differs from the needle.
     Unequal,
-    /// One if the word after it should come first.
+    /// One if the next word sorts before this one.
     Descent,
 }
 
@@ -33,9 +33,9 @@ pub struct Params {
     pub from: Global,
     /// The number of terms.
     pub len: u64,
-    /// What they are.
+    /// What each word contributes.
     pub term: Term,
-    /// Zero at first. It wraps.
+    /// Gets the sum, which wraps. It must be zeroed before the launch.
     pub total: Integers,
 }
 
@@ -69,7 +69,7 @@ impl<W: Word, S: Shape> Kernel for Reduce<W, S> {
     }
 }
 
-/// Adds to `total` the `terms` of this block's share of `len`, given each tile and its start.
+/// Adds this block's share of `len` terms to `total`. `terms` gets each tile and its start.
 pub fn add_up<S: Shape>(
     block: Block<S>,
     block_scan: BlockScan<S>,

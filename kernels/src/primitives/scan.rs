@@ -21,7 +21,7 @@ pub struct Params {
     pub initial: u64,
     /// Whether each sum includes its own term.
     pub inclusive: bool,
-    /// A state has no room for 64 bits, so each half of a sum has a column.
+    /// A look-back state cannot hold 64 bits, so each half of a sum has its own chain.
     pub look_back: LookBack<2>,
 }
 
@@ -29,7 +29,7 @@ pub struct Params {
 pub struct Scan<W, S> {
     block_scan: BlockScan<S>,
     ticket: Shared<u32>,
-    /// What each column sums to before this tile.
+    /// What each chain sums to before this tile.
     carries: Shared<u64>,
     word: PhantomData<W>,
 }
@@ -45,17 +45,17 @@ impl<W: Word, S: Shape> Kernel for Scan<W, S> {
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let (look_back, columns, column) = (params.look_back, W::BITS / 32, block.warp());
+        let (look_back, chains, chain) = (params.look_back, W::BITS / 32, block.warp());
         let number = look_back.claim(block, self.ticket);
         let (tile, start) = Tile::numbered(block, number, params.len);
         let terms = tile.pad(tile.read(params.from.cast::<W>(), start), |_| W::ZERO);
 
-        // The total comes first, as later tiles wait for it.
+        // The tile's total is published first, because later tiles wait for it.
         let mine = (0..S::ITEMS).fold(W::ZERO, |sum, i| sum.wrapping_add(terms[i]));
         let Sums { before, total } = self.block_scan.exclusive_sum(block, mine);
-        let half = |column: u32| u64::from((total >> (32 * column)).low_u32());
-        if column < columns && warp::lane() == 0 {
-            look_back.announce(number, column, half(column));
+        let half = |chain: u32| u64::from((total >> (32 * chain)).low_u32());
+        if chain < chains && warp::lane() == 0 {
+            look_back.announce(number, chain, half(chain));
         }
         let mut earlier_rows = before.shuffled(|part| warp::shuffle(part, 0));
         let sums = S::items(|i| {
@@ -66,15 +66,15 @@ impl<W: Word, S: Shape> Kernel for Scan<W, S> {
             sum
         });
 
-        if column < columns {
-            let carry = look_back.resolve_in_warp(number, column, half(column));
+        if chain < chains {
+            let carry = look_back.resolve_in_warp(number, chain, half(chain));
             if warp::lane() == 0 {
-                self.carries.store(column, carry << (32 * column));
+                self.carries.store(chain, carry << (32 * chain));
             }
         }
         block.sync();
         let carry =
-            (0..columns).fold(params.initial, |sum, i| sum.wrapping_add(self.carries.load(i)));
+            (0..chains).fold(params.initial, |sum, i| sum.wrapping_add(self.carries.load(i)));
         let (to, carry) = (params.to.cast(), W::truncate(carry.into()));
         tile.each(|i| to.store(tile.index(start, i), carry.wrapping_add(sums[i])));
     }

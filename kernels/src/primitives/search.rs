@@ -1,4 +1,4 @@
-//! Where values belong in sorted keys.
+//! Binary searches in sorted keys.
 
 use core::marker::PhantomData;
 
@@ -15,18 +15,18 @@ pub struct Params {
     pub order: Order,
     /// The keys.
     pub keys: Global,
-    /// How many there are.
+    /// The number of keys.
     pub len: Len,
     /// The values to look for.
     pub needles: Global,
-    /// How many there are.
+    /// The number of needles.
     pub count: u64,
-    /// Gets, for each of them, the number of keys that come before it.
+    /// Gets, for each needle, the number of keys that come before it.
     pub bounds: Integers,
 }
 
-/// Bisects for a tile of values in each block. A thread's searches keep in step, so that their
-/// latencies overlap.
+/// Searches for a tile of needles in each block. A thread's searches advance together, so that the
+/// latencies of their loads overlap.
 pub struct LowerBound<K, S>(PhantomData<(K, S)>);
 
 impl<K: Word, S: Shape> Kernel for LowerBound<K, S> {
@@ -42,7 +42,7 @@ impl<K: Word, S: Shape> Kernel for LowerBound<K, S> {
         let ((tile, start), order) =
             (Tile::numbered(block, block.index(), params.count), &params.order);
         let needles = order.ordinals::<K, S>(tile.read(params.needles.cast(), start));
-        // Each bound is at most `open` past its entry here.
+        // Each result lies between `bounds[i]` and `bounds[i] + open`.
         let (mut bounds, mut open) = (S::items(|_| 0u64), params.len.get());
         while open > 0 && tile.warp_is_busy() {
             let step = open.div_ceil(2);

@@ -1,4 +1,4 @@
-//! Packs marked elements together, in order and in one pass.
+//! Stream compaction: copies the marked elements, in order and in one pass.
 
 use core::marker::PhantomData;
 
@@ -13,13 +13,14 @@ use crate::simt::{Arena, Block, Global, Shape, Shared, warp};
 pub struct Params {
     /// A word for each element.
     pub flags: Global,
-    /// Whether a word marks its element by differing from the one before, or from zero.
+    /// If true, an element is marked when its word differs from the previous word. If false, it is
+    /// marked when its word is not zero.
     pub marks_changes: bool,
     /// The elements.
     pub from: Global,
     /// Gets the marked ones.
     pub to: Global,
-    /// The logarithm of the bytes in a unit.
+    /// Elements are copied in units. This is the base-2 logarithm of a unit's size in bytes.
     pub unit_log: u32,
     /// The units in an element: at most 2^16.
     pub units: u32,
@@ -27,7 +28,8 @@ pub struct Params {
     pub len: u64,
     /// Gets the number that are marked.
     pub count: Integers,
-    /// Whether it holds that already, and the other elements should follow them.
+    /// Whether this is a partition: `count` is then an input, and the unmarked elements are written
+    /// after the marked ones.
     pub keeps_all: bool,
     /// If there is such an array, it gets the index of each marked element.
     pub indices: Integers,
@@ -35,12 +37,12 @@ pub struct Params {
     pub look_back: LookBack<1>,
 }
 
-/// Takes one tile in each block.
+/// Compacts one tile in each block.
 pub struct Select<F, S> {
     block_scan: BlockScan<S>,
     ticket: Shared<u32>,
     carry: Shared<u64>,
-    /// The tile's marked positions, and then its others.
+    /// The tile's marked positions, followed by its unmarked ones.
     positions: Shared<u16>,
     flag: PhantomData<F>,
 }
@@ -152,7 +154,7 @@ impl<F: Word, S: Shape> Select<F, S> {
 pub struct RunParams {
     /// Where each run starts.
     pub starts: Integers,
-    /// The number of runs. Its bound is where the last one ends.
+    /// The number of runs. Its bound is the number of elements, at which the last run ends.
     pub count: Len,
     /// Gets the length of each.
     pub lengths: Integers,

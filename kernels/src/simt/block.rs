@@ -15,7 +15,7 @@ pub struct Block<S> {
 
 impl<S: Shape> Block<S> {
     pub(crate) fn current() -> Self {
-        // The shuffle shows the assembler that a branch on the warp's index never splits a warp.
+        // The shuffle proves to ptxas that the warp's index is uniform, so a branch on it cannot diverge.
         Self { warp: super::warp::shuffle(thread_index() / 32, 0), shape: PhantomData }
     }
 
@@ -79,8 +79,8 @@ pub fn strided(first: u32, end: u32, step: u32) -> impl Iterator<Item = u32> {
     })
 }
 
-/// Hides how `value` was computed. Constants added to it then end up in the instructions that use
-/// it, where the compiler would otherwise keep each sum in a register.
+/// Hides from LLVM how `value` was computed. Constants that are added to it then become immediate
+/// offsets in the instructions that use it. Otherwise LLVM would keep each sum in a register.
 pub fn opaque(value: u32) -> u32 {
     on_target!(gpu => ptx!(reg32 = "mov.u32 {}, {};", in(reg32) value), emulator => value)
 }

@@ -1,5 +1,5 @@
-//! The instructions at which threads meet. These are LLVM's intrinsics and not inline PTX, which
-//! the compiler would feel free to copy into both arms of a branch.
+//! Barriers, votes and shuffles. These are LLVM's convergent intrinsics, because LLVM may duplicate
+//! inline PTX into both arms of a branch.
 
 pub const ALL_LANES: u32 = u32::MAX;
 

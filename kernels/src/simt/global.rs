@@ -74,18 +74,18 @@ impl<T: Plain> Global<T> {
         Place::Contended(self.address).store(value);
     }
 
-    /// The same, for an element that the host may be accessing too.
+    /// Like [`store_relaxed`](Self::store_relaxed), for an element that the host may access too.
     pub fn store_for_host(self, value: T) {
         Place::Host(self.address).store(value);
     }
 
-    /// How many elements past an aligned row of 32 the array starts. Writers shift their rows by
-    /// this, as a write to part of a memory sector is slow.
+    /// How many elements the array starts past a boundary of 32 elements. Writers shift their rows by
+    /// this much to align them, because a write to part of a memory sector is slow.
     pub fn skew(self) -> u32 {
         (self.address / size_of::<T>() as u64) as u32 % 32
     }
 
-    /// Shows the first element to `inspect` where it lies. No thread of the launch may write it.
+    /// Passes `inspect` a reference to the first element, without a copy. No thread of the launch may write it.
     pub fn peek<R>(self, inspect: impl FnOnce(&T) -> R) -> R {
         on_target! {
             gpu => inspect(&*(self.address as *const T)),
@@ -95,10 +95,10 @@ impl<T: Plain> Global<T> {
     }
 }
 
-/// An element that a warp has begun to read, a word in each lane.
+/// A prefetched element, of which each lane of a warp loads one word.
 ///
-/// A plain load of an address that all lanes share makes the warp wait on the spot. This one waits
-/// only in [`get`](Self::get), and takes one register until then.
+/// An ordinary load from a warp-uniform address stalls the warp at once. This load stalls it only in
+/// [`get`](Self::get), and takes one register until then.
 #[derive(Clone, Copy)]
 pub struct Pending<T> {
     word: u32,
@@ -161,7 +161,7 @@ impl Global<u32> {
     }
 }
 
-/// Marks one fruitless turn of a loop that waits for another block's write.
+/// Marks an iteration of a spin loop that waits for another block. The emulator runs other blocks here.
 pub fn poll() {
     #[cfg(feature = "emulator")]
     gpusort_emulator::thread::poll();

@@ -53,8 +53,8 @@ pub use shape::{Dims, Registers, Shape};
 pub use shared::{Arena, Counter, Shared};
 pub use user::guard;
 
-/// `a / b`, to within a few units in the last place. An exact division is a call, around which the
-/// assembler saves a tile's registers to memory.
+/// `a / b`, to within a few units in the last place. An exact division compiles to a call, around
+/// which ptxas would spill a tile's registers.
 pub fn ratio(a: u32, b: u32) -> f32 {
     #[cfg(target_arch = "nvptx64")]
     // SAFETY: arithmetic.

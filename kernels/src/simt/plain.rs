@@ -19,7 +19,7 @@ pub(super) enum Place {
     Global(u64),
     /// Global memory that other threads of the GPU may access at the same time.
     Contended(u64),
-    /// The same, if the host may too.
+    /// Global memory that the host may also access at the same time.
     Host(u64),
 }
 

@@ -17,8 +17,8 @@ pub trait Shape: Copy + 'static {
     /// Keys that a block holds at once.
     const TILE: u32 = Self::THREADS * Self::ITEMS;
 
-    /// Whether short code matters more than the last few instructions. Blocks with few items are
-    /// bound by latency, and the driver has to compile whatever is spelled out.
+    /// Whether to prefer small code to unrolled code. Blocks with few items are bound by latency, so
+    /// unrolling gains little, and it adds to the time that the driver takes to compile.
     const COMPACT: bool = Self::ITEMS < 12;
 
     /// One `T` for each of a thread's items.

@@ -46,7 +46,7 @@ impl<T: Plain> Shared<T> {
 }
 
 impl Shared<u32> {
-    /// An element, for atomic use. The index matters only once the counter is used.
+    /// An element, for atomic use. The index may be out of range if the counter is never used.
     pub fn counter(self, index: u32) -> Counter {
         Counter(self.address.wrapping_add(index.wrapping_mul(4)))
     }
@@ -76,7 +76,7 @@ impl Counter {
         }
     }
 
-    /// Its address: a value to leave in a register whose contents no longer matter.
+    /// The counter's address. It is already in a register, so it is a free stand-in for an unused result.
     pub fn address(self) -> u32 {
         self.0
     }
@@ -108,7 +108,7 @@ impl Arena {
         Shared { address, len, element: PhantomData }
     }
 
-    /// Lets `carve` take memory that whatever is taken next will share.
+    /// Runs `carve`, and then hands out the same memory again, as in a union.
     pub fn overlay<T>(&mut self, carve: impl FnOnce(&mut Self) -> T) -> T {
         let used = self.used;
         let carved = carve(self);

@@ -26,8 +26,8 @@ pub fn sync() {
     on_target!(gpu => sync_warp(ALL_LANES), emulator => thread::sync_warp())
 }
 
-/// Marks a point that lanes pass together in practice, and that nothing may rely on. It is free on a
-/// GPU. The emulator, which would otherwise run each lane far ahead of the next, waits here.
+/// Marks a point that the lanes of a real warp pass together, although correctness must not rely on
+/// it. It emits no instruction. The emulator waits here, or it would run each lane far ahead of the next.
 #[track_caller]
 pub fn in_step() {
     #[cfg(feature = "emulator")]

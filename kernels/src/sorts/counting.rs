@@ -1,4 +1,4 @@
-//! NoValue keys of 8 or 16 bits need not move at all: [`Tally`] counts each value,
+//! The counting sort, for keys-only sorts of 8 or 16 bits. No key moves: [`Tally`] counts each value,
 //! [`Scan`](crate::primitives::scan::Scan) finds where its copies go, and [`Fill`] writes them.
 
 use core::marker::PhantomData;
@@ -20,7 +20,7 @@ pub struct Params {
     pub items: u32,
 }
 
-/// Keys as aligned 16-byte vectors, with the few before and after them.
+/// The keys as aligned 16-byte vectors. A few keys may lie before the first and after the last.
 #[derive(Clone, Copy)]
 struct Vectors<K> {
     keys: Global<K>,
@@ -44,7 +44,7 @@ impl<K: Word> Vectors<K> {
     }
 
     /// The index of this thread's key outside the vectors, if it has one.
-    fn stray<S: Shape>(self, block: Block<S>) -> Option<u64> {
+    fn unaligned_key<S: Shape>(self, block: Block<S>) -> Option<u64> {
         let thread = u64::from(block.thread());
         let skipped = if thread < self.head { 0 } else { self.count * u64::from(Self::KEYS) };
         Some(thread + skipped).filter(|&index| index < self.len)
@@ -54,7 +54,7 @@ impl<K: Word> Vectors<K> {
 /// Counts each ordinal. Shared memory holds only `COUNTERS` counters, so the blocks form teams, in
 /// which each member reads the same keys and counts its own slice of the ordinals.
 ///
-/// The grid must be whole teams, and no team may get 2^32 keys.
+/// The grid must be a whole number of teams, and each team must get fewer than 2^32 keys.
 pub struct Tally<K, S, const COUNTERS: u32> {
     counters: Shared<u32>,
     types: PhantomData<(K, S)>,
@@ -77,7 +77,7 @@ impl<K: Word, S: Shape, const COUNTERS: u32> Kernel for Tally<K, S, COUNTERS> {
     fn run(self, block: Block<S>, Params { data, table, .. }: &Params) {
         let (team, teams) = (block.index() / Self::TEAM, block.count() / Self::TEAM);
         let lowest = block.index() % Self::TEAM * COUNTERS;
-        // Counting raw keys leaves the order to be applied once for each value, not for each key.
+        // Counting raw keys means that the order is applied once for each value, not for each key.
         let count = |key: K| {
             let counter = key.low_u32() ^ lowest;
             if counter < COUNTERS {
@@ -98,7 +98,7 @@ impl<K: Word, S: Shape, const COUNTERS: u32> Kernel for Tally<K, S, COUNTERS> {
                     .for_each(|k| count(K::truncate(loaded[i] >> (k * K::BITS))));
             });
         }
-        if let (0, Some(index)) = (team, vectors.stray(block)) {
+        if let (0, Some(index)) = (team, vectors.unaligned_key(block)) {
             count(vectors.keys.load(index));
         }
         block.sync();
@@ -128,7 +128,7 @@ impl<K: Word, S: Shape> Kernel for Fill<K, S> {
     fn run(self, block: Block<S>, params: &Params) {
         let vectors = Vectors::<K>::of(&params.data);
         let keys = u64::from(Vectors::<K>::KEYS);
-        if let (0, Some(index)) = (block.index(), vectors.stray(block)) {
+        if let (0, Some(index)) = (block.index(), vectors.unaligned_key(block)) {
             vectors.keys.store(index, Run::new(params).key_at(index));
         }
 
@@ -171,7 +171,7 @@ impl<'a, K: Word> Run<'a, K> {
     fn key_at(&mut self, index: u64) -> K {
         if index >= self.end {
             let (starts, mut ordinal) = (self.params.table, self.next);
-            // Where keys are many, the run that follows is the one.
+            // Usually the index is in the very next run. Otherwise a binary search finds its run.
             if starts.load(ordinal + 1) <= index {
                 ordinal = 0;
                 for step in strided(1, K::BITS + 1, 1) {

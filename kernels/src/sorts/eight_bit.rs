@@ -1,7 +1,10 @@
-//! The tuned form of the classic sort: eight bits to a pass, and one launch for each.
+//! Onesweep (Adinets and Merrill, 2022): a radix sort with eight bits to a pass, from the lowest up.
 //!
 //! One [`Histogram`] read counts the digits of every pass. A [`Pass`] then learns where its tile's
-//! runs go by look-back, so it reads and writes each key once.
+//! runs go by decoupled look-back, so it reads and writes each key once.
+//!
+//! The look-back takes 2 KiB for each tile, which is a lot beside narrow keys. So a pass may be
+//! divided into *portions*, as in CUB. Each is one launch, and all share the same look-back states.
 
 use core::marker::PhantomData;
 use core::ops::Range;
@@ -17,6 +20,9 @@ pub const BITS: u32 = 8;
 /// The values that a digit can have.
 pub const RADIX: u32 = 1 << BITS;
 
+/// The look-back states that a thread reads at once.
+const WINDOW: usize = 4;
+
 /// The parameters of [`Histogram`].
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -27,9 +33,15 @@ pub struct HistogramParams {
     pub totals: Global<u64>,
     /// The number of passes.
     pub passes: u32,
+    /// The look-back of the passes. This kernel zeroes the states that the actual length needs.
+    pub look_back: LookBack<RADIX>,
+    /// The keys in a tile of [`Pass`].
+    pub pass_tile: u32,
+    /// The number of such tiles in a portion.
+    pub portion_tiles: u32,
 }
 
-/// Counts the digits of all passes. No block may get 2^32 keys.
+/// Counts the digits of all passes. Each block must get fewer than 2^32 keys.
 pub struct Histogram<K, S> {
     counters: Shared<u32>,
     types: PhantomData<(K, S)>,
@@ -44,12 +56,15 @@ impl<K: Word, S: Shape> Kernel for Histogram<K, S> {
         Self { counters: arena.take(K::BITS / BITS * RADIX), types: PhantomData }
     }
 
-    fn run(self, block: Block<S>, &HistogramParams { data, totals, passes }: &HistogramParams) {
+    fn run(self, block: Block<S>, params: &HistogramParams) {
+        let HistogramParams { data, totals, passes, look_back, pass_tile, portion_tiles } = *params;
         for counter in block.cover(passes * RADIX) {
             self.counters.store(counter, 0);
         }
         block.sync();
         let len = data.len.get();
+        let is_used = |&tile: &u32| u64::from(tile) * u64::from(pass_tile) < len;
+        block.jobs(portion_tiles).take_while(is_used).for_each(|tile| look_back.clear(block, tile));
         for (tile, start) in Tile::share(block, len) {
             let keys = tile.read(data.from.keys.cast::<K>(), start);
             let ordinals = data.order.ordinals::<K, S>(keys);
@@ -77,11 +92,20 @@ pub struct PassParams {
     pub data: SortArgs,
     /// What [`Histogram`] counted.
     pub totals: Global<u64>,
-    /// Also says which pass this is.
+    /// A chain for each digit.
     pub look_back: LookBack<RADIX>,
+    /// Which pass this is.
+    pub pass: u32,
+    /// The first tile of this launch's portion.
+    pub first_tile: u32,
+    /// The number of tiles in a portion.
+    pub portion_tiles: u32,
+    /// Two rows of [`RADIX`]: where each digit's keys of this portion go, unless it is the first, and
+    /// where those of the next portion go, which this launch writes.
+    pub carries: Global<u64>,
 }
 
-/// One stable pass, with a block for each tile.
+/// One portion of a stable pass. The grid may have fewer blocks than there are tiles.
 pub struct Pass<K, V, S> {
     stage: Stage<K, V, S>,
     ticket: Shared<u32>,
@@ -106,13 +130,20 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Pass<K, V, S> {
     }
 
     fn run(self, block: Block<S>, params: &PassParams) {
-        let (stage, PassParams { data, look_back, .. }) = (self.stage, params);
-        let number = look_back.claim(block, self.ticket);
-        let (tile, start) = Tile::numbered(block, number, data.len.get());
-        if tile.len == 0 {
-            return;
+        let tiles = params.data.len.get().div_ceil(S::TILE.into()) as u32;
+        // The barrier in `claim` also ends the previous tile's use of shared memory.
+        for _ in block.jobs(tiles.saturating_sub(params.first_tile).min(params.portion_tiles)) {
+            self.move_tile(block, params, params.look_back.claim(block, self.ticket));
         }
-        let shift = shift(data, look_back.pass);
+    }
+}
+
+impl<K: Word, V: Payload, S: Shape> Pass<K, V, S> {
+    /// Moves the keys of the portion's tile `number`.
+    fn move_tile(&self, block: Block<S>, params: &PassParams, number: u32) {
+        let (stage, PassParams { data, look_back, .. }) = (self.stage, params);
+        let (tile, start) = Tile::numbered(block, params.first_tile + number, data.len.get());
+        let shift = shift(data, params.pass);
         let keys = stage.load(tile, data.from, start, 0);
         let ordinals = data.order.ordinals::<K, S>(keys);
         let digits = S::items(|i| digit(ordinals[i], shift, BITS));
@@ -131,7 +162,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Pass<K, V, S> {
         } else {
             let slots = stage.ranking(tile, RADIX, true).slots(digits, on_run);
             tile.rows(|i| stage.keys.store(slots[i], ordinals[i]));
-            // Later passes tell apart any bare keys that agree on the bits sorted so far.
+            // Without values, only the order by the bits sorted so far has to be kept.
             restore_order(tile, stage.keys, |ordinal| ordinal << (K::BITS - BITS - shift));
             self.find_offsets(block, params, number);
             tile.each(|i| {
@@ -142,25 +173,29 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Pass<K, V, S> {
             });
         }
     }
-}
 
-impl<K: Word, V: Payload, S: Shape> Pass<K, V, S> {
     /// Fills `offsets`. Ends with a barrier.
     fn find_offsets(&self, block: Block<S>, params: &PassParams, number: u32) {
-        let totals = params.totals.skip(params.look_back.pass * RADIX);
+        let totals = params.totals.skip(params.pass * RADIX);
         let mut smaller = 0;
         for first in strided(0, RADIX, S::THREADS) {
             let digit = first + block.thread();
             // The first tile starts each digit's running sum after all smaller digits.
             let mut initial = 0;
-            if number == 0 {
+            if number == 0 && params.first_tile > 0 {
+                initial = params.carries.load(digit.min(RADIX - 1));
+            } else if number == 0 {
                 let total = if digit < RADIX { totals.load(digit) } else { 0 };
                 let sums = self.stage.block_scan.exclusive_sum(block, total);
                 (initial, smaller) = (smaller + sums.before, smaller + sums.total);
             }
             if digit < RADIX {
                 let (start, end) = (self.starts.load(digit), self.starts.load(digit + 1));
-                let target = params.look_back.resolve(number, digit, (end - start).into(), initial);
+                let count = u64::from(end - start);
+                let target = params.look_back.resolve::<WINDOW>(number, digit, count, initial);
+                if number + 1 == params.portion_tiles {
+                    params.carries.store(RADIX + digit, target + count);
+                }
                 self.offsets.store(digit, target.wrapping_sub(start.into()));
             }
             block.sync();

@@ -46,14 +46,14 @@ impl Params {
 }
 
 /// A 16-bit count for each digit, packed so that one addition, or one scan, serves all four.
-type Tally = u64;
+type Counts = u64;
 
-fn one(digit: u32) -> Tally {
+fn one(digit: u32) -> Counts {
     1 << (16 * digit)
 }
 
-fn count_of(tally: Tally, digit: u32) -> u32 {
-    (tally >> (16 * digit)) as u16 as u32
+fn count_of(counts: Counts, digit: u32) -> u32 {
+    (counts >> (16 * digit)) as u16 as u32
 }
 
 /// Counts each tile's digits.
@@ -74,9 +74,9 @@ impl<K: Word, S: Shape> Kernel for Count<K, S> {
     fn run(self, block: Block<S>, pass: &Params) {
         let (tile, start) = Tile::numbered(block, block.index(), pass.data.len.get());
         let keys = tile.read(pass.data.from.keys.cast::<K>(), start);
-        let mut tally = 0;
-        tile.each(|i| tally += one(pass.digit(keys[i])));
-        let total = self.block_scan.exclusive_sum(block, tally).total;
+        let mut counts = 0;
+        tile.each(|i| counts += one(pass.digit(keys[i])));
+        let total = self.block_scan.exclusive_sum(block, counts).total;
         for digit in block.cover(RADIX) {
             pass.table.store(pass.entry(block, digit), count_of(total, digit).into());
         }
@@ -109,10 +109,10 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Scatter<K, V, S> {
         let mine = || (0..S::ITEMS).filter(|i| first + i < tile.len);
         let digits = S::items(|i| pass.digit(stage.keys.load(first + i)));
         let sums =
-            stage.block_scan.exclusive_sum(block, mine().map(|i| one(digits[i])).sum::<Tally>());
+            stage.block_scan.exclusive_sum(block, mine().map(|i| one(digits[i])).sum::<Counts>());
 
         // A key's slot follows all smaller digits, and its own digit in the threads before.
-        let smaller: Tally = (sums.total << 16) + (sums.total << 32) + (sums.total << 48);
+        let smaller: Counts = (sums.total << 16) + (sums.total << 32) + (sums.total << 48);
         let mut next = smaller + sums.before;
         mine().for_each(|i| {
             stage.words.store(count_of(next, digits[i]), Tag::of(digits[i], first + i));

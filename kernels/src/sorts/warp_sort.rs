@@ -1,11 +1,12 @@
 //! Sorts short spans, many to a warp, by a sorting network.
 //!
-//! Each span gets a *group* of the warp's slots, a power of two, and pads it with the greatest key.
+//! Each span gets a *group* of the warp's slots. The group's size is a power of two, and its unused
+//! slots hold the greatest key.
 //! A thread sorts its own consecutive slots, and bitonic merges across lanes do the rest.
 
 use core::marker::PhantomData;
 
-use crate::collective::{Ranked, network};
+use crate::collective::{PackedValues, Ranked, network};
 use crate::data::{Payload, SortArgs, Span, Spans, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Shape, Shared, opaque, strided, warp};
@@ -16,11 +17,11 @@ use crate::simt::{Arena, Block, Shape, Shared, opaque, strided, warp};
 pub struct Params {
     /// The keys.
     pub data: SortArgs,
-    /// The spans of the first class. In a list, those of the other classes follow.
+    /// The spans of the first class of length. In a list, those of the other classes follow.
     pub spans: Spans,
-    /// The logarithm of the first class's group. Each further class has twice the group.
+    /// The base-2 logarithm of the first class's group size, which doubles with each further class.
     pub first_log: u32,
-    /// The blocks for each class.
+    /// The number of blocks for each class.
     pub blocks: u32,
 }
 
@@ -55,13 +56,13 @@ impl<K: Word, V: Payload, S: Shape> Kernel for WarpSort<K, V, S> {
 
         let warp = member * S::WARPS + block.warp();
         for first in strided(warp * at_once, spans.rows.count, params.blocks * S::WARPS * at_once) {
+            let index = |span: Span, slot: u32| match slot & !(u32::MAX << log) {
+                offset if offset < span.len => span.start + offset,
+                _ => UNUSED,
+            };
             // The index of the key in each of this lane's slots, which are striped.
             let indices = || {
                 let lane = opaque(warp::lane());
-                let index = |span: Span, slot: u32| match slot & !(u32::MAX << log) {
-                    offset if offset < span.len => span.start + offset,
-                    _ => UNUSED,
-                };
                 spans.map::<S, _>(
                     len,
                     |i| first + ((32 * i + lane) >> log),
@@ -71,12 +72,19 @@ impl<K: Word, V: Payload, S: Shape> Kernel for WarpSort<K, V, S> {
             self.load(block, data, indices(), log);
             self.sort(block, data, log);
             self.store(block, data, indices());
+            if let Some(values) = data.to.packed_values::<V>() {
+                let slots = (spans.rows.count - first).min(at_once) << log;
+                self.store_packed(block, values, slots, |slot| {
+                    index(spans.get(first + (slot >> log), len), slot)
+                });
+            }
+            warp::sync();
         }
     }
 }
 
 impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
-    /// Where a slot is kept. A gap after each thread's slots puts threads in different banks.
+    /// A slot's *place* in shared memory. Padding after each thread's slots avoids bank conflicts.
     fn place(slot: u32) -> u32 {
         slot + slot / S::ITEMS
     }
@@ -93,13 +101,18 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
         let keys =
             S::items(|i| if is_used(i) { from.keys.cast().load(indices[i]) } else { greatest });
         (0..S::ITEMS).for_each(|i| self.keys.store(places[i], keys[i]));
-        let values = match V::STABLE && !from.values.is_null() {
-            true => S::items(|i| {
-                if is_used(i) { from.values.cast().load(indices[i]) } else { V::default() }
-            }),
-            false => S::items(|i| V::from_index(((32 * i + warp::lane()) % (1 << log)).into())),
-        };
-        (0..S::ITEMS).for_each(|i| self.values.store(places[i], values[i]));
+        if let Some(values) = from.packed_values::<V>() {
+            let index = |i| is_used(i).then_some(indices[i]);
+            values.load::<S, V>(self.values, index, |i| places[i]);
+        } else {
+            let values = match from.values_are_words::<V>() {
+                true => S::items(|i| {
+                    if is_used(i) { from.values.cast().load(indices[i]) } else { V::default() }
+                }),
+                false => S::items(|i| V::from_index(((32 * i + warp::lane()) % (1 << log)).into())),
+            };
+            (0..S::ITEMS).for_each(|i| self.values.store(places[i], values[i]));
+        }
         warp::sync();
     }
 
@@ -112,7 +125,7 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
         });
         network::sort_groups::<S, _>(&mut items, 1 << log);
         for level in strided(0, log.saturating_sub(S::ITEMS.ilog2()), 1) {
-            // Against its mirror image, a run parts into the lesser and the greater half of both.
+            // A bitonic merge starts by comparing one run with the reverse of the other.
             let theirs = S::items(|i| Self::partner(items[S::ITEMS - 1 - i], (2 << level) - 1));
             Self::keep(&mut items, 1 << level, |i, _| theirs[i]);
             for step in strided(1, level + 1, 1) {
@@ -137,7 +150,8 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
         Ranked { ordinal: ordinal.shuffled(shuffle), position }
     }
 
-    /// Keeps the greater of each item and its rival in lanes that have `bit`, and else the lesser.
+    /// Compares each item with its `rival`. Lanes that have `bit` set keep the greater, and the others
+    /// keep the lesser.
     fn keep(
         items: &mut S::Items<Ranked<K>>,
         bit: u32,
@@ -159,10 +173,25 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
             let keys = S::items(|i| self.keys.load(sources[i]));
             used().for_each(|i| to.keys.cast().store(indices[i], keys[i]));
         }
-        if V::STABLE && !to.values.is_null() {
+        if to.values_are_words::<V>() {
             let values = S::items(|i| self.values.load(sources[i]));
             used().for_each(|i| to.values.cast().store(indices[i], values[i]));
         }
-        warp::sync();
+    }
+
+    /// Writes the values of the warp's first `slots`, each to `index(slot)`.
+    fn store_packed(
+        &self,
+        block: Block<S>,
+        to: PackedValues,
+        slots: u32,
+        index: impl Fn(u32) -> u32,
+    ) {
+        to.store((opaque(warp::lane()), 32), self.values, slots, |slot| {
+            let source = self.order.load(Self::place(block.warp() * 32 * S::ITEMS + slot));
+            Some(index(slot))
+                .filter(|&index| index != UNUSED)
+                .map(|index| (source.into(), index.into()))
+        });
     }
 }

@@ -44,6 +44,8 @@ pub struct Tuning {
     pub max_buckets: u32,
     /// With fewer keys than this for each possible value, the counting sort is mostly its table.
     pub keys_per_counter: u64,
+    /// The bytes that the look-back of the eight-bit sort may take, beyond an eighth of the data.
+    pub look_back_bytes: u64,
     /// A top-k sorts whole rows, unless narrowing them down first saves it this many keys.
     pub least_saving: u64,
     /// Or unless they are wider than this, and so need more than a block.
