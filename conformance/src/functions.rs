@@ -64,7 +64,8 @@ pub fn by_each_method(rig: &Rig, check: impl Fn(&Rig) -> Result<()>) -> Result<(
         let tuning =
             Box::leak(Box::new(Tuning { most_placed, most_searched, ..*rig.setup.tuning }));
         let setup = Setup { tuning, max_len: rig.setup.max_len / 2, ..rig.setup };
-        check(&Rig { gpu: tune(&rig.gpu, tuning), setup })
+        // SAFETY: this is the rig's tuning, and the merge sort's thresholds can have any value.
+        check(&Rig { gpu: unsafe { tune(&rig.gpu, tuning) }, setup })
             .with_context(|| format!("{most_placed} placed, {most_searched} searched"))
     })
 }
@@ -80,8 +81,9 @@ fn by_comparator(rig: &Rig) -> Result<()> {
 /// Each number of slots that a thread can have, which a short input or a large element decides.
 fn comparator_on_each_tile(rig: &Rig) -> Result<()> {
     by_each_method(rig, |Rig { gpu, setup }| {
-        let gpu =
-            &tune(gpu, Box::leak(Box::new(Tuning { max_merge_tile: u32::MAX, ..*setup.tuning })));
+        let tuning = Box::leak(Box::new(Tuning { max_merge_tile: u32::MAX, ..*setup.tuning }));
+        // SAFETY: this is the rig's tuning, and the merge sort's thresholds can have any value.
+        let gpu = &unsafe { tune(gpu, tuning) };
         (0..8).try_for_each(|pairs| check(gpu, tying(3840 + 512 * pairs + 200, 1), ByA))?;
         check(gpu, tying(3000, 1), ByLast)
     })

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use gpusort::internals::tuning::{Family, SHIPPED, single};
-use gpusort::internals::{Info, Tuning, is_loaded, shared_memory, tune};
+use gpusort::internals::{Info, Tuning, is_loaded, shared_memory, shipped_tuning, tune};
 use gpusort::{Algorithm, Gpu};
 use gpusort_inputs::Distribution::{self, And3, Outlier, Reversed, Uniform, Zipf};
 use gpusort_inputs::{TestKey, for_each_key};
@@ -47,7 +47,8 @@ fn each_family<K: BitRange, F: Family>(
     let suits =
         |family: &&F| family.widths().key == size_of::<K>() && family.fits(shared_memory(gpu));
     for family in families.into_iter().filter(suits) {
-        let gpu = tune(gpu, Box::leak(Box::new(only(std::slice::from_ref(family)))));
+        // SAFETY: this only leaves out families of a valid tuning.
+        let gpu = unsafe { tune(gpu, Box::leak(Box::new(only(std::slice::from_ref(family))))) };
         let sort = match family.widths().value {
             0 => Trial::sort::<K, ()>,
             4 => Trial::sort::<K, u32>,
@@ -123,7 +124,7 @@ fn singles(rig: &Rig) -> Result<()> {
         primitives::check_lower_bounds::<K>(gpu, len)?;
         primitives::check_runs::<K, u32>(gpu, &keys)?;
         primitives::check_scatters::<K, u32, u8>(gpu, len)?;
-        top_k::check(&tune(gpu, &SHIPPED), &keys, len, 5, false)?
+        top_k::check(&shipped_tuning(gpu), &keys, len, 5, false)?
     });
     primitives::check_scans::<u32>(gpu, len, 1).and(primitives::check_scans::<u64>(gpu, len, 1))?;
     Trial { parts: Parts::Segments(vec![1, 9, 99]), ..Trial::of(100, Uniform) }

@@ -139,8 +139,9 @@ impl Setup {
             Some(driver) => Gpu::with_driver(driver, 0)?,
             None => internals::emulate(emulation),
         };
-        let gpu =
-            internals::tune(&internals::limit_shared_memory(&gpu, self.shared_bytes), self.tuning);
+        let gpu = internals::limit_shared_memory(&gpu, self.shared_bytes);
+        // SAFETY: each setup has the shipped or the tiny tuning, or the former with 8 buckets.
+        let gpu = unsafe { internals::tune(&gpu, self.tuning) };
         Ok(Rig { gpu: internals::reveal_sample(&gpu), setup: self })
     }
 

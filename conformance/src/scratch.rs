@@ -1,7 +1,7 @@
 //! Scratch is kept, sized, reserved, released and supplied as documented.
 
 use anyhow::{Result, ensure};
-use gpusort::internals::{emulated_memory, launches, tune, tuning};
+use gpusort::internals::{emulated_memory, launches, shipped_tuning};
 use gpusort::{Algorithm, Error, Gpu, RawSlice};
 use gpusort_inputs::for_each_key;
 
@@ -38,7 +38,7 @@ fn scratch_is_small(Rig { gpu, .. }: &Rig) -> Result<()> {
         }
         Ok(())
     }
-    let gpu = &tune(gpu, &tuning::SHIPPED);
+    let gpu = &shipped_tuning(gpu);
     check::<u32, ()>(gpu, 110, 4 << 20)?;
     let _: [_; 5] = for_each_key!(K in u8, u16, u32, u64, u128 => for_each_key!(V in (), u32, u64 => {
         check::<K, V>(gpu, 115, 16 << 20)?
@@ -82,7 +82,7 @@ fn supplied_scratch(Rig { gpu, setup }: &Rig) -> Result<()> {
 }
 
 fn short_sort_is_one_launch(Rig { gpu, .. }: &Rig) -> Result<()> {
-    let (gpu, mut keys) = (tune(gpu, &tuning::SHIPPED), gpu.zeros::<u32>(1024)?);
+    let (gpu, mut keys) = (shipped_tuning(gpu), gpu.zeros::<u32>(1024)?);
     let sort = gpu.sort(&mut keys);
     ensure!(launches(&sort)?.len() == 1 && sort.scratch_bytes()? == 0);
     Ok(())

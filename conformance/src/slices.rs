@@ -206,9 +206,7 @@ fn short_slices_stay_on_the_cpu(Rig { gpu, .. }: &Rig) -> Result<()> {
 fn more_than_the_device_holds(Rig { gpu, .. }: &Rig) -> Result<()> {
     let mut pairs = Pairs::new(30_000);
     gpu.upload(&pairs.keys)?;
-    let leave = |bytes| {
-        emulated_memory(gpu, |memory| memory.capacity = Some(memory.bytes_in_use() + bytes))
-    };
+    let leave = |bytes| emulated_memory(gpu, |memory| memory.leave_free(bytes));
     leave(1000);
     fails!(pairs.sort(gpu, usize::MAX).run(), Error::OutOfMemory { .. });
     leave(200_000);

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use crate::history::{History, Visitor};
 use crate::{Access, Fault, POISON};
 
-/// An address is an allocation's number above an offset of this many bits, so a stray access
-/// never lands in a neighbour.
+/// An address is an allocation's number above an offset of this many bits, so an access out of
+/// bounds never lands in another allocation.
 const OFFSET_BITS: u32 = 40;
 
 /// Freed numbers wait behind this many others before reuse, so that stale addresses fault.
@@ -20,12 +20,14 @@ pub struct Memory {
     allocations_until_failure: Option<usize>,
     /// The most bytes that may be in use at once, if there is a limit.
     pub capacity: Option<usize>,
+    /// How many allocations have been refused because of that limit.
+    pub refusals: usize,
 }
 
 struct Allocation {
     /// `u128` gives the bytes the alignment of the widest access.
     words: Vec<u128>,
-    /// One for each byte.
+    /// The accesses to each byte, for finding races and reads of unwritten memory.
     histories: Vec<History>,
 }
 
@@ -36,6 +38,7 @@ impl Memory {
         self.allocations_until_failure = countdown.and_then(|left| left.checked_sub(1));
         let is_full =
             self.capacity.is_some_and(|most| bytes > most.saturating_sub(self.bytes_in_use()));
+        self.refusals += usize::from(is_full);
         if is_full || countdown == Some(0) || bytes as u64 >> OFFSET_BITS != 0 {
             return None;
         }
@@ -89,7 +92,7 @@ impl Memory {
         self.visit(address, bytes, access, None)
     }
 
-    /// The same, for a block if there is a `visitor`.
+    /// Like [`pointer`](Self::pointer), for an access by a block if there is a `visitor`.
     #[inline]
     pub(crate) fn visit(
         &mut self,

@@ -2,30 +2,35 @@
 
 use gpusort_kernels::data::MAX_LEN;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub fn check_len(what: &'static str, expected: usize, found: usize) -> Result<()> {
     if expected == found { Ok(()) } else { Err(Error::LengthMismatch { what, expected, found }) }
 }
 
-/// Checks that positions among `len` elements fit 32 bits, with room to spare.
+/// Checks that the buffer given to `len_from`, if there is one, has exactly one element.
+pub fn check_len_from(elements: Option<usize>) -> Result<()> {
+    check_len("length buffer", 1, elements.unwrap_or(1))
+}
+
+/// Checks that `len` is within the limit of kernels that keep positions in 32 bits.
 pub fn check_short(what: &'static str, len: usize) -> Result<u32> {
     let limit = MAX_LEN as usize;
     if len <= limit { Ok(len as u32) } else { Err(Error::TooLong { what, len, limit }) }
 }
 
-/// Checks that integers of `index_bytes` can hold values up to `greatest`, in a buffer of `len`.
-pub fn check_index(index_bytes: usize, greatest: usize, len: usize) -> Result<()> {
-    let fits = index_bytes == 8 || u32::try_from(greatest).is_ok();
+/// Checks that integers of `index_bytes` can hold every count from zero to `len` inclusive.
+pub fn check_counting(index_bytes: usize, len: usize) -> Result<()> {
+    let fits = index_bytes == 8 || u32::try_from(len).is_ok();
     if fits { Ok(()) } else { Err(Error::IndexTooNarrow { len }) }
 }
 
-/// Checks that they can number `len` elements, from zero.
+/// Checks that integers of `index_bytes` can hold the index of each of `len` elements.
 pub fn check_numbering(index_bytes: usize, len: usize) -> Result<()> {
-    check_index(index_bytes, len.saturating_sub(1), len)
+    check_counting(index_bytes, len.saturating_sub(1)).map_err(|_| Error::IndexTooNarrow { len })
 }
 
-/// Checks that kernels can take a `T` apart, and look at one where it lies.
+/// Checks that a `T` is small enough for kernels to copy, and that scratch is aligned enough for it.
 pub fn check_record<T>() -> Result<()> {
     let reason = match (size_of::<T>(), align_of::<T>()) {
         (..=0x10000, ..=16) => return Ok(()),
@@ -35,14 +40,23 @@ pub fn check_record<T>() -> Result<()> {
     Err(Error::UnsupportedElement { bytes: size_of::<T>(), reason })
 }
 
-pub fn check_width(width: usize, len: usize) -> Result<()> {
-    if width > 0 && len.is_multiple_of(width) {
-        Ok(())
-    } else {
-        Err(Error::BadWidth { width, len })
+/// Remembers the first option of a builder that would have undone an earlier one. Options cannot
+/// return errors, so the builder reports it when it is run.
+#[derive(Default)]
+pub struct Conflict(Option<[&'static str; 2]>);
+
+impl Conflict {
+    /// Sets an option that can be given only once.
+    pub fn set_once<T>(&mut self, name: &'static str, option: &mut Option<T>, value: T) {
+        self.note(option.replace(value).map(|_| name), name);
+    }
+
+    /// Notes that option `second` replaces the `first`, if there was one.
+    pub fn note(&mut self, first: Option<&'static str>, second: &'static str) {
+        self.0 = self.0.or(first.map(|first| [first, second]));
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.0.map_or(Ok(()), |[first, second]| Err(Error::ConflictingOptions { first, second }))
     }
 }
-
-/// Even no segments have one offset.
-pub const NO_OFFSETS: Error =
-    Error::LengthMismatch { what: "list of offsets", expected: 1, found: 0 };

@@ -1,4 +1,4 @@
-//! `Debug` for the types that have nothing to show but their names.
+//! `Debug` for the builders and handles, which prints only the name of the type.
 
 use std::fmt;
 

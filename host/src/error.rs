@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::Algorithm;
+use crate::algorithm::Algorithm;
 
 /// The result of anything that touches a GPU.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -48,6 +48,9 @@ pub enum Error {
     /// Two arguments must have the same length, and do not.
     #[error("the {what} has {found} elements where {expected} are needed")]
     LengthMismatch { what: &'static str, expected: usize, found: usize },
+    /// An option was given twice, or after another that it would replace, as `segments` would `rows`.
+    #[error("the option `{second}` would undo the earlier `{first}`")]
+    ConflictingOptions { first: &'static str, second: &'static str },
     /// A range is not within its buffer.
     #[error("the range {range:?} is not within a buffer of {len} elements")]
     SliceOutOfRange { range: Range<usize>, len: usize },
@@ -66,13 +69,14 @@ pub enum Error {
     /// The index type cannot count the keys.
     #[error("`u32` indices cannot number {len} keys: use `u64`")]
     IndexTooNarrow { len: usize },
-    /// The scratch that was supplied, or reserved before a capture on a foreign stream.
+    /// The scratch is too small and cannot grow: the caller supplied it, or other code is capturing
+    /// the stream.
     #[error("the scratch has {found} bytes where {needed} are needed")]
     ScratchTooSmall { needed: usize, found: usize },
     /// The operation has a limit on its length.
     #[error("{what} takes at most {limit} elements, and there are {len}")]
     TooLong { what: &'static str, len: usize, limit: usize },
-    /// The width of rows is zero, or does not divide the length.
+    /// The width of rows does not divide the length. A width of zero divides only a length of zero.
     #[error("{len} keys do not make rows of {width}")]
     BadWidth { width: usize, len: usize },
     /// A top-k asks for more keys than a row has.

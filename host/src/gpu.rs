@@ -1,7 +1,6 @@
 //! The entry point: a device, and a stream on it.
 
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use gpusort_kernels::data::Faults;
@@ -28,8 +27,10 @@ pub struct Gpu {
     pub(crate) tuning: &'static Tuning,
     /// The most shared memory that a kernel may use.
     pub(crate) shared_bytes: u32,
-    /// Gives each adaptive sort the seed of its samples, which changes times and never results.
-    pub(crate) sample_seed: fn() -> u32,
+    /// The seed of the adaptive sort's samples. Outside tests there is none, and each sort draws its own.
+    pub(crate) sample_seed: Option<u32>,
+    /// Whether each scratch array is an allocation of its own, which only tests ask for.
+    pub(crate) separate_scratch: bool,
 }
 
 impl Gpu {
@@ -70,7 +71,7 @@ impl Gpu {
     pub(crate) fn emulate(config: gpusort_emulator::Config) -> Self {
         let context = Context::new(Box::new(crate::driver::emulator::Emulator::new(config)));
         let gpu = context.and_then(|context| Self::of_context(&context));
-        Self { sample_seed: || 0, ..gpu.expect("a new emulator has no limit on its memory") }
+        Self { sample_seed: Some(0), ..gpu.expect("a new emulator has no limit on its memory") }
     }
 
     pub(crate) fn of_context(context: &Arc<Context>) -> Result<Self> {
@@ -81,7 +82,8 @@ impl Gpu {
             recording: None,
             tuning: &SHIPPED,
             shared_bytes: context.backend.device().shared_bytes,
-            sample_seed: || RandomState::new().hash_one(()) as u32,
+            sample_seed: None,
+            separate_scratch: false,
         })
     }
 

@@ -29,13 +29,44 @@ pub fn is_loaded(gpu: &Gpu, kernel: &Info) -> bool {
 }
 
 /// The same stream, with another choice of kernels.
-pub fn tune(gpu: &Gpu, tuning: &'static Tuning) -> Gpu {
+///
+/// # Safety
+/// Kernels index shared memory and scratch without bounds checks, by sizes that follow from their tile
+/// shapes and from the thresholds. So `tuning` must meet every requirement that the documentation of
+/// [`Tuning`] and of its families states. In particular:
+///
+/// - `max_buckets` is at least 8, and at most the shipped value;
+/// - `many_blocks` has at most four families for any widths, by ascending tile, all above a warp's capacity;
+/// - each shape has run the conformance suite on the emulator, which checks every access.
+///
+/// The tunings in [`tuning`] meet these, and so does any that only leaves out families of one of them.
+/// The thresholds of the counting sort, of top-k and of the merge sort are safe at any value.
+pub unsafe fn tune(gpu: &Gpu, tuning: &'static Tuning) -> Gpu {
     Gpu { tuning, ..gpu.clone() }
 }
 
-/// The same stream, with [`Sample::seed`] zero and not secret, so that input can be built against it.
+/// The same stream, with the kernels that users get.
+pub fn shipped_tuning(gpu: &Gpu) -> Gpu {
+    Gpu { tuning: &tuning::SHIPPED, ..gpu.clone() }
+}
+
+/// The same stream, with a fixed [`Sample::seed`] in place of a random one for each sort.
+pub fn seed_samples(gpu: &Gpu, seed: u32) -> Gpu {
+    Gpu { sample_seed: Some(seed), ..gpu.clone() }
+}
+
+/// The same stream, with [`Sample::seed`] zero, so that input can be built to mislead the sample.
 pub fn reveal_sample(gpu: &Gpu) -> Gpu {
-    Gpu { sample_seed: || 0, ..gpu.clone() }
+    seed_samples(gpu, 0)
+}
+
+/// The same stream, where each scratch array is an allocation of its own. The emulator and
+/// compute-sanitizer then see an access that runs from one array into the next.
+///
+/// Each operation allocates and frees its arrays. Captures, supplied scratch and sorts of
+/// host memory keep the packed layout.
+pub fn separate_scratch(gpu: &Gpu) -> Gpu {
+    Gpu { separate_scratch: true, ..gpu.clone() }
 }
 
 /// How many allocations of device memory there are on the device of `gpu`.
@@ -45,7 +76,7 @@ pub fn allocations(gpu: &Gpu) -> usize {
 
 /// The module of each launch that `sort` would make.
 pub fn launches<K: Key>(sort: &Sort<K>) -> Result<Vec<String>> {
-    let kernels = sort.request.submit(|operation| Ok(operation.plan(0)?.kernels()))?;
+    let kernels = sort.call.dry_plan(&sort.rehearsal()?)?.kernels();
     Ok(kernels.iter().map(|kernel| kernel.module()).collect())
 }
 
@@ -56,7 +87,8 @@ pub use emulation::*;
 mod emulation {
     use std::any::Any;
 
-    pub use gpusort_emulator::{Config, Memory};
+    pub use gpusort_emulator::Config;
+    use gpusort_emulator::Memory;
 
     use crate::Gpu;
     use crate::driver::emulator::Emulator;
@@ -71,9 +103,38 @@ mod emulation {
         backend.downcast_ref()
     }
 
+    /// What a test may do to an emulator's memory. It cannot free or write any, because buffers and
+    /// pinned slices point into it.
+    pub struct MemoryControls<'a>(&'a mut Memory);
+
+    impl MemoryControls<'_> {
+        /// The bytes in all live allocations.
+        pub fn bytes_in_use(&self) -> usize {
+            self.0.bytes_in_use()
+        }
+
+        /// Lets only `bytes` more be allocated, until something is freed.
+        pub fn leave_free(&mut self, bytes: usize) {
+            self.0.capacity = Some(self.0.bytes_in_use().saturating_add(bytes));
+        }
+
+        /// See [`Memory::fail_allocation_after`].
+        pub fn fail_allocation_after(&mut self, successes: usize) -> bool {
+            self.0.fail_allocation_after(successes)
+        }
+
+        /// How many allocations have been refused for lack of capacity.
+        pub fn refusals(&self) -> usize {
+            self.0.refusals
+        }
+    }
+
     /// Calls `inspect` on the memory of `gpu`, if it is emulated.
-    pub fn emulated_memory<T>(gpu: &Gpu, inspect: impl FnOnce(&mut Memory) -> T) -> Option<T> {
-        Some(inspect(&mut emulator(gpu)?.state().device.memory))
+    pub fn emulated_memory<T>(
+        gpu: &Gpu,
+        inspect: impl FnOnce(&mut MemoryControls) -> T,
+    ) -> Option<T> {
+        Some(inspect(&mut MemoryControls(&mut emulator(gpu)?.state().device.memory)))
     }
 
     /// Makes these of an emulator's next commands fail, and no others. Returns how many it has had

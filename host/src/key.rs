@@ -1,11 +1,7 @@
-//! The types that can be sorted, and those that can index, add up or flag.
-
-use std::ops::Range;
+//! The types that can be keys, indices, terms of a sum and flags.
 
 use bytemuck::Pod;
 use gpusort_kernels::data::{Encoding, Order};
-
-use crate::{Error, Result};
 
 mod sealed {
     pub trait Sealed {
@@ -66,37 +62,12 @@ pub(crate) fn encoding<K: Key>() -> Encoding {
     K::ENCODING
 }
 
-/// How keys compare, as the user asked.
-#[derive(Clone)]
-pub(crate) struct Ordering {
-    pub key_bytes: usize,
-    encoding: Encoding,
-    pub descending: bool,
-    pub bits: Range<u32>,
-}
-
-impl Ordering {
-    /// Ascending, by all bits.
-    pub fn of<K: Key>() -> Self {
-        let key_bytes = size_of::<K>();
-        Self { key_bytes, encoding: K::ENCODING, descending: false, bits: 0..8 * key_bytes as u32 }
-    }
-
-    pub fn order(&self) -> Result<Order> {
-        let (bits, width) = (self.bits.clone(), 8 * self.key_bytes as u32);
-        if bits.start > bits.end || bits.end > width {
-            return Err(Error::BitsOutOfRange { bits, width });
-        }
-        Ok(Order::new(width, self.encoding, self.descending, bits))
-    }
-}
-
 /// The order of keys by all their bits.
 pub(crate) fn order<K: Key>(descending: bool) -> Order {
     Order::whole(size_of::<K>(), K::ENCODING, descending)
 }
 
-/// A key's bits, as the GPU reads them.
+/// A key's bits, extended with zeros.
 pub(crate) fn bits<K: Key>(key: K) -> u128 {
     let mut bytes = [0; 16];
     bytes[..size_of::<K>()].copy_from_slice(bytemuck::bytes_of(&key));

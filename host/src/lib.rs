@@ -26,15 +26,37 @@
 //! | build something else | [`Gpu::exclusive_scan`], [`Gpu::select`], [`Gpu::scatter`], [`Gpu::module`] |
 //!
 //! Every result equals that of [`slice::sort_by`] bit for bit: ties keep their input order, and
-//! floats follow `total_cmp`. Bad arguments give an [`Error`] before anything is written.
+//! floats follow `total_cmp`. Bad arguments give an [`Error`] before anything is written. So does an
+//! option that would undo an earlier one, such as `segments` after `rows`.
+//!
+//! # Scratch
+//!
+//! Each stream keeps the scratch that its operations need. Every builder of a device operation can
+//! also say how much it needs, allocate that ahead of time, or use yours:
+//!
+//! ```
+//! # let gpu = gpusort::Gpu::emulated();
+//! let mut keys = gpu.zeros::<u64>(12_000)?;
+//! let bytes = gpu.sort(&mut keys).scratch_bytes()?;
+//!
+//! gpu.sort(&mut keys).scratch(&mut gpu.zeros(bytes)?).run()?;
+//! assert_eq!(gpu.scratch_bytes(), 0);
+//!
+//! gpu.sort(&mut keys).reserve()?;
+//! assert_eq!(gpu.scratch_bytes(), bytes);
+//! # Ok::<(), gpusort::Error>(())
+//! ```
 
+mod algorithm;
 mod checks;
 mod debug;
+mod description;
 mod driver;
 mod error;
 mod event;
 mod gpu;
 mod graph;
+mod host_sort;
 #[doc(hidden)]
 pub mod internals;
 mod interop;
@@ -45,19 +67,20 @@ mod module;
 mod ops;
 mod plan;
 mod ptx;
+mod queue;
 mod runtime;
-mod slices;
+mod sort_options;
 
+pub use algorithm::Algorithm;
 pub use driver::Driver;
 pub use error::{Error, Result};
 pub use event::Event;
 pub use gpu::Gpu;
 pub use gpusort_kernels::{Comparator, Function};
 pub use graph::Graph;
+pub use host_sort::{ArgsortHost, Progress, SortHost, sort};
 pub use interop::RawSlice;
 pub use key::{Addend, Flag, Index, Key, UnsignedKey};
 pub use memory::{Buffer, Data, DataMut, Pinned, View, ViewMut};
 pub use module::{Kernel, Launch, Module};
 pub use ops::*;
-pub use plan::Algorithm;
-pub use slices::{ArgsortHost, Progress, SortHost, sort};

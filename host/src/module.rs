@@ -7,7 +7,8 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use crate::driver::{ForeignLaunch, Handle};
-use crate::runtime::{Context, Loan};
+use crate::queue::Call;
+use crate::runtime::Context;
 use crate::{Data, DataMut, Error, Gpu, Result};
 
 /// Compiled PTX, from [`Gpu::module`]. It stays loaded until the process ends.
@@ -29,11 +30,10 @@ pub struct Kernel {
 /// A launch of a [`Kernel`], begun by [`Gpu::launch`].
 #[must_use = "nothing is launched until `run` is called"]
 pub struct Launch<'a> {
-    gpu: &'a Gpu,
+    call: Call<'a>,
     kernel: &'a Kernel,
     launch: ForeignLaunch,
-    /// Each buffer, and whether it is written.
-    buffers: Vec<(Loan<'a>, bool)>,
+    shared_bytes: Option<u32>,
 }
 
 impl Gpu {
@@ -92,7 +92,7 @@ impl Gpu {
             shared_bytes: 0,
             params: Vec::new(),
         };
-        Launch { gpu: self, kernel, launch, buffers: Vec::new() }
+        Launch { call: Call::new(self), kernel, launch, shared_bytes: None }
     }
 }
 
@@ -113,7 +113,7 @@ impl Module {
 impl<'a> Launch<'a> {
     /// Gives each block this much dynamic shared memory.
     pub fn shared_bytes(mut self, bytes: u32) -> Self {
-        self.launch.shared_bytes = bytes;
+        self.call.conflict.set_once("shared_bytes", &mut self.shared_bytes, bytes);
         self
     }
 
@@ -124,19 +124,15 @@ impl<'a> Launch<'a> {
     }
 
     /// Passes the address of a buffer that the kernel only reads.
-    pub fn buffer<T>(self, buffer: &'a impl Data<T>) -> Self {
-        self.lend(buffer.lend(), false)
+    pub fn buffer<T>(mut self, buffer: &'a impl Data<T>) -> Self {
+        let array = self.call.input("buffer", buffer.lend());
+        self.value(array.start.address())
     }
 
     /// Passes the address of a buffer that the kernel may write.
-    pub fn buffer_mut<T>(self, buffer: &'a mut impl DataMut<T>) -> Self {
-        self.lend(buffer.lend_mut(), true)
-    }
-
-    fn lend(mut self, loan: Loan<'a>, is_written: bool) -> Self {
-        let address = loan.address;
-        self.buffers.push((loan, is_written));
-        self.value(address)
+    pub fn buffer_mut<T>(mut self, buffer: &'a mut impl DataMut<T>) -> Self {
+        let array = self.call.output("buffer", buffer.lend_mut());
+        self.value(array.start.address())
     }
 
     /// Queues the launch. Like any operation, it can be captured.
@@ -145,16 +141,10 @@ impl<'a> Launch<'a> {
     /// The parameters are those that the kernel takes, in number and size. It stays within the
     /// buffers, writes only those that were lent for that, and ends.
     pub unsafe fn run(self) -> Result<()> {
-        let Self { gpu, kernel, launch, buffers } = &self;
-        gpu.stream.context.check_same(&kernel.context, "kernel")?;
-        let arguments = buffers.iter().map(|(loan, is_written)| match is_written {
-            true => loan.output("buffer"),
-            false => loan.input("buffer"),
-        });
-        gpu.submit(arguments, |plan| {
-            plan.launch_foreign(launch.clone());
-            Ok(())
-        })
+        let Self { call, kernel, launch, shared_bytes } = self;
+        call.gpu.stream.context.check_same(&kernel.context, "kernel")?;
+        // SAFETY: the caller's promise.
+        unsafe { call.launch(&ForeignLaunch { shared_bytes: shared_bytes.unwrap_or(0), ..launch }) }
     }
 }
 

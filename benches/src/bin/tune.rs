@@ -57,7 +57,9 @@ fn main() -> Result<()> {
                 short_adaptive: &[],
                 ..SHIPPED
             }));
-            let ms = match bench.time_ours(&cell, &tune(&gpu, tuning), Algorithm::Adaptive) {
+            // SAFETY: this is the shipped tuning, with one family of `CANDIDATES` or of its own.
+            let tuned = unsafe { tune(&gpu, tuning) };
+            let ms = match bench.time_ours(&cell, &tuned, Algorithm::Adaptive) {
                 Err(error)
                     if matches!(error.downcast_ref(), Some(Error::UnsupportedDevice { .. })) =>
                 {

@@ -154,7 +154,6 @@ pub(crate) trait Backend: Any + Send + Sync {
     fn device(&self) -> &Device;
 
     /// The device memory that could be allocated now. Other programs can change that at any time.
-    #[allow(dead_code, reason = "host sorts are about to size their chunks from it")]
     fn free_bytes(&self) -> Result<usize>;
 
     /// Allocates at least one byte of device memory, for later work on `stream`, which must not be

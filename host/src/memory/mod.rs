@@ -11,5 +11,4 @@ pub(crate) use host::{bytes, bytes_mut, zeroed_vec};
 pub use pinned::Pinned;
 pub use view::{View, ViewMut};
 
-pub(crate) use crate::runtime::Loan;
 pub use crate::runtime::{Data, DataMut};

@@ -2,14 +2,17 @@
 
 use std::marker::PhantomData;
 
-use super::request::{Beside, Parts, Request};
-use crate::memory::Loan;
+use super::options::{buffer_options, scratch_methods};
+use crate::description::{Array, Description, SortKey, Spans};
+use crate::queue::Call;
+use crate::sort_options::sort_options;
 use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result};
 
-/// A search for the order of some keys, begun by [`Gpu::argsort`].
+/// An argsort, which finds the order of keys without moving them. It is begun by [`Gpu::argsort`].
 #[must_use = "nothing is sorted until `run` or `run_into` is called"]
 pub struct Argsort<'a, K> {
-    request: Request<'a>,
+    call: Call<'a>,
+    description: Description,
     key: PhantomData<K>,
 }
 
@@ -23,38 +26,27 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn argsort<'a, K: Key>(&'a self, keys: &'a impl Data<K>) -> Argsort<'a, K> {
-        Argsort { request: Request::new::<K>(self, keys.lend()), key: PhantomData }
+        let mut call = Call::new(self);
+        let key = SortKey::column::<K>(call.input("key buffer", keys.lend()), false);
+        Argsort { call, description: Description::sort(key), key: PhantomData }
     }
 }
 
-options!(Argsort);
+sort_options!(Argsort, call.conflict);
 
 impl<'a, K: Key> Argsort<'a, K> {
-    /// The bytes of scratch that this argsort needs, with indices of type `I`.
-    pub fn scratch_bytes<I: Index>(&mut self) -> Result<usize> {
-        self.request.beside = Beside::Indices(Loan::stand_in::<I>(self.request.keys.len));
-        self.request.scratch_bytes()
-    }
-
-    /// Allocates the scratch and loads the kernels for this argsort, without running it.
-    /// [`run_into`](Self::run_into) then allocates nothing and does not wait.
-    pub fn reserve<I: Index>(mut self) -> Result<()> {
-        self.scratch_bytes::<I>()?;
-        self.request.submit(|operation| operation.reserve())
-    }
+    buffer_options!();
+    scratch_methods!(I);
 
     /// Queues the argsort, into a new buffer. Indices that are outside all segments, or past
     /// [`len_from`](Self::len_from), are zero.
-    pub fn run<I: Index>(mut self) -> Result<Buffer<I>> {
+    pub fn run<I: Index>(self) -> Result<Buffer<I>> {
         // Bad options are refused before anything is allocated.
-        self.scratch_bytes::<I>()?;
-        let (gpu, len) = (self.request.gpu, self.request.keys.len);
-        let has_gaps = matches!(self.request.parts, Parts::Segments { .. });
-        let mut indices = if has_gaps || self.request.len.is_some() {
-            gpu.zeros(len)
-        } else {
-            gpu.for_result(len)
-        }?;
+        self.call.conflict.check()?;
+        let Description { len, spans, len_from, .. } = self.rehearsal::<I>()?;
+        let has_gaps = matches!(spans, Spans::Segments { .. }) || len_from.is_some();
+        let mut indices =
+            if has_gaps { self.call.gpu.zeros(len) } else { self.call.gpu.for_result(len) }?;
         self.run_into(&mut indices)?;
         Ok(indices)
     }
@@ -69,8 +61,13 @@ impl<'a, K: Key> Argsort<'a, K> {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn run_into<I: Index>(self, indices: &mut impl DataMut<I>) -> Result<()> {
-        let mut request: Request = self.request;
-        request.beside = Beside::Indices(indices.lend_mut());
-        request.submit(|operation| operation.run())
+        let mut call = self.call;
+        let indices = call.output("index buffer", indices.lend_mut());
+        call.run(&self.description.with_indices(indices).checked_on_device()?)
+    }
+
+    fn rehearsal<I: Index>(&self) -> Result<Description> {
+        let indices = Array::placeholder::<I>(self.description.len);
+        self.description.clone().with_indices(indices).checked_on_device()
     }
 }

@@ -5,17 +5,16 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::table::{ArgsortColumns, SortColumns, Table};
-use crate::memory::Loan;
-use crate::{Data, DataMut, Gpu, Key, plan};
+use super::table::{ArgsortColumns, SortColumns};
+use crate::{Data, DataMut, Gpu, Key, description};
 
 /// A field of a `T` to sort by, and a direction. Make one with [`field!`](crate::field).
-pub struct Field<T>(plan::Field, PhantomData<fn(&T)>);
+pub struct Field<T>(description::Field, PhantomData<fn(&T)>);
 
 /// The [`Field`] of a struct that has this name, ascending. Its type must be a [`Key`]. A field of a
 /// field will do too, as in `field!(Particle, position.z)`.
 ///
-/// Both are checked at compile time:
+/// The compiler checks that the field exists, and that it is a key:
 ///
 /// ```compile_fail,E0609
 /// let _ = gpusort::field!(std::ops::Range<u32>, middle);
@@ -38,12 +37,15 @@ impl<T> Field<T> {
     #[doc(hidden)]
     pub fn at<const OFFSET: usize, K: Key>(_get: fn(&T) -> K) -> Self {
         const { assert!(OFFSET + size_of::<K>() <= size_of::<T>()) };
-        Self(plan::Field { offset: OFFSET, ..plan::Field::whole::<K>(false) }, PhantomData)
+        Self(
+            description::Field { offset: OFFSET, ..description::Field::whole::<K>(false) },
+            PhantomData,
+        )
     }
 
     /// The same field, with its greatest value first.
     pub fn descending(self) -> Self {
-        Self(plan::Field { descending: true, ..self.0 }, PhantomData)
+        Self(description::Field { descending: true, ..self.0 }, PhantomData)
     }
 }
 
@@ -88,7 +90,7 @@ impl Gpu {
         records: &'a mut impl DataMut<T>,
         fields: impl IntoIterator<Item = Field<T>>,
     ) -> SortColumns<'a> {
-        SortColumns(self.table(records.lend_mut(), fields))
+        self.sort_columns().with(records.lend_mut(), fields.into_iter().map(|field| field.0))
     }
 
     /// Begins to find the indices of `records` in the order that
@@ -110,14 +112,6 @@ impl Gpu {
         records: &'a impl Data<T>,
         fields: impl IntoIterator<Item = Field<T>>,
     ) -> ArgsortColumns<'a> {
-        ArgsortColumns(self.table(records.lend(), fields))
-    }
-
-    fn table<'a, T>(
-        &'a self,
-        records: Loan<'a>,
-        fields: impl IntoIterator<Item = Field<T>>,
-    ) -> Table<'a> {
-        Table::new(self).with(records, fields.into_iter().map(|field| field.0))
+        self.argsort_columns().with(records.lend(), fields.into_iter().map(|field| field.0))
     }
 }

@@ -2,25 +2,27 @@
 
 use bytemuck::Pod;
 
-use super::submit::Operation;
+use super::options::scratch_methods;
+use super::reduce::Total;
 use crate::checks::{check_len, check_record, check_short};
-use crate::memory::Loan;
-use crate::plan::{Array, Plan};
-use crate::{Buffer, Comparator, Data, DataMut, Function, Gpu, Result, Total};
+use crate::description::Array;
+use crate::plan::{self, MergeSort, Predicate};
+use crate::queue::Call;
+use crate::{Buffer, Comparator, Data, DataMut, Function, Gpu, Result};
 
 /// A sort by a comparator, begun by [`Gpu::sort_by`].
 #[must_use = "nothing is sorted until `run` is called"]
 pub struct SortBy<'a, C> {
-    gpu: &'a Gpu,
-    elements: Loan<'a>,
+    call: Call<'a>,
+    elements: Array,
     comparator: C,
 }
 
 /// The application of a function, begun by [`Gpu::transform`].
 #[must_use = "nothing is computed until `run` or `run_into` is called"]
 pub struct Transform<'a, F> {
-    gpu: &'a Gpu,
-    input: Loan<'a>,
+    call: Call<'a>,
+    input: Array,
     function: F,
 }
 
@@ -50,7 +52,8 @@ impl Gpu {
         elements: &'a mut impl DataMut<C::Element>,
         comparator: C,
     ) -> SortBy<'a, C> {
-        SortBy { gpu: self, elements: elements.lend_mut(), comparator }
+        let mut call = Call::new(self);
+        SortBy { elements: call.output("buffer", elements.lend_mut()), call, comparator }
     }
 
     /// Begins to apply a [`Function`] to each element.
@@ -74,7 +77,8 @@ impl Gpu {
         input: &'a impl Data<F::Input>,
         function: F,
     ) -> Transform<'a, F> {
-        Transform { gpu: self, input: input.lend(), function }
+        let mut call = Call::new(self);
+        Transform { input: call.input("source", input.lend()), call, function }
     }
 
     /// Begins to count the elements for which a [`Function`] is true. A panic is reported as by
@@ -96,49 +100,49 @@ impl Gpu {
         input: &'a impl Data<F::Input>,
         predicate: F,
     ) -> Total<'a, u64> {
-        Total::new(self, input.lend(), move |plan, input, len, total| {
-            check_record::<F::Input>().map(|()| plan.count_if(input, len, predicate, total))
-        })
+        Total::new(self, input.lend(), check_record::<F::Input>().map(|()| Predicate(predicate)))
     }
 }
 
-impl<C: Comparator> SortBy<'_, C> {
-    /// Allocates the scratch and loads the kernels for this sort, without running it.
-    pub fn reserve(self) -> Result<()> {
-        self.submit(|operation| operation.reserve())
-    }
+impl<'a, C: Comparator> SortBy<'a, C> {
+    scratch_methods!();
 
     /// Queues the sort.
     pub fn run(self) -> Result<()> {
-        self.submit(|operation| operation.run())
+        self.call.run(&self.rehearsal()?)
     }
 
-    fn submit(&self, action: fn(&Operation) -> Result<()>) -> Result<()> {
+    fn rehearsal(&self) -> Result<MergeSort<C>> {
         check_record::<C::Element>()?;
-        let len = check_short("a sort by a comparator", self.elements.len)?;
-        let steps =
-            &|plan: &mut Plan| plan.merge_sort(Array::of(&self.elements), len, self.comparator);
-        let arguments = vec![self.elements.output("buffer")];
-        action(&Operation { gpu: self.gpu, arguments, scratch: None, steps })
+        check_short("a sort by a comparator", self.elements.len)?;
+        Ok(MergeSort { elements: self.elements, comparator: self.comparator })
     }
 }
 
-impl<F: Function<Output: Pod>> Transform<'_, F> {
+impl<'a, F: Function<Output: Pod>> Transform<'a, F> {
+    scratch_methods!();
+
     /// Queues the work, into a new buffer that starts out zeroed.
     pub fn run(self) -> Result<Buffer<F::Output>> {
-        let mut output = self.gpu.zeros(self.input.len)?;
+        let mut output = self.call.gpu.zeros(self.input.len)?;
         self.run_into(&mut output)?;
         Ok(output)
     }
 
     /// Queues the work, into a buffer as long as the input.
     pub fn run_into(self, output: &mut impl DataMut<F::Output>) -> Result<()> {
-        let (input, output) = (&self.input, &output.lend_mut());
+        let mut this = self;
+        let to = this.call.output("destination", output.lend_mut());
+        this.call.run(&this.checked(to)?)
+    }
+
+    fn rehearsal(&self) -> Result<plan::Transform<F>> {
+        self.checked(Array::placeholder::<F::Output>(self.input.len))
+    }
+
+    fn checked(&self, to: Array) -> Result<plan::Transform<F>> {
         check_record::<F::Input>().and(check_record::<F::Output>())?;
-        check_len("destination", input.len, output.len)?;
-        self.gpu.submit([input.input("source"), output.output("destination")], |plan| {
-            plan.transform(Array::of(input), Array::of(output), input.len as u64, self.function);
-            Ok(())
-        })
+        check_len("destination", self.input.len, to.len)?;
+        Ok(plan::Transform { from: self.input, to, function: self.function })
     }
 }

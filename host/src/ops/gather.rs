@@ -3,57 +3,50 @@
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
-use gpusort_kernels::data::{Flags, Len};
-use gpusort_kernels::primitives::gather::Lookup;
-use gpusort_kernels::simt::Global;
 
-use super::request::device_len;
-use crate::checks::check_len;
-use crate::memory::Loan;
-use crate::plan::Array;
+use super::options::{len_from_method, scratch_methods};
+use crate::checks::{check_len, check_len_from};
+use crate::description::Array;
+use crate::plan::{CopyArray, CopyByIndex};
+use crate::queue::Call;
 use crate::{Buffer, Data, DataMut, Flag, Gpu, Index, Result};
-
-/// What a gather and a scatter have in common.
-struct ByIndex<'a> {
-    gpu: &'a Gpu,
-    source: Loan<'a>,
-    indices: Loan<'a>,
-    flags: Option<Loan<'a>>,
-    len: Option<Loan<'a>>,
-}
-
-impl ByIndex<'_> {
-    fn run(&self, to: &Loan, scatters: bool) -> Result<()> {
-        let Self { gpu, source, indices, flags, len } = self;
-        let (in_order, by_index) = if scatters { (source, to) } else { (to, source) };
-        check_len(if scatters { "source" } else { "destination" }, indices.len, in_order.len)?;
-        flags.iter().try_for_each(|flags| check_len("flag buffer", indices.len, flags.len))?;
-        let lookup = Lookup {
-            indices: Array::of(indices).integers(),
-            scatters,
-            bound: by_index.len as u64,
-            flags: flags.as_ref().map_or(Flags::NONE, |flags| Flags {
-                array: Global::at(flags.address),
-                size_log: flags.element_bytes.ilog2(),
-            }),
-            faults: gpu.faults()?,
-        };
-        let arrays = [source.input("source").opaque(), to.output("destination").opaque()];
-        let arguments = (arrays.into_iter().chain([indices.input("index buffer")]))
-            .chain(flags.iter().map(|flags| flags.input("flag buffer")))
-            .chain(len.iter().map(|len| len.input("length buffer")));
-        let len = device_len(indices.len, len.as_ref())?;
-        gpu.submit(arguments, |plan| plan.gather(Array::of(source), Array::of(to), len, lookup))
-    }
-}
 
 /// A copy by index, begun by [`Gpu::gather`].
 #[must_use = "nothing is copied until `run` or `run_into` is called"]
-pub struct Gather<'a, T>(ByIndex<'a>, PhantomData<T>);
+pub struct Gather<'a, T> {
+    call: Call<'a>,
+    /// Its destination is a placeholder until `run_into` is called.
+    copy: CopyByIndex,
+    element: PhantomData<T>,
+}
 
 /// A copy to indices, begun by [`Gpu::scatter`] or [`Gpu::scatter_if`].
 #[must_use = "nothing is copied until `run_into` is called"]
-pub struct Scatter<'a, T>(ByIndex<'a>, PhantomData<T>);
+pub struct Scatter<'a, T> {
+    call: Call<'a>,
+    /// Its destination is a placeholder until `run_into` is called.
+    copy: CopyByIndex,
+    element: PhantomData<T>,
+}
+
+fn checked(copy: CopyByIndex) -> Result<CopyByIndex> {
+    let len = copy.indices.len;
+    match copy.scatters {
+        true => check_len("source", len, copy.from.len)?,
+        false => check_len("destination", len, copy.to.len)?,
+    }
+    copy.flags.iter().try_for_each(|flags| check_len("flag buffer", len, flags.len))?;
+    check_len_from(copy.len_from.map(|len| len.len)).map(|()| copy)
+}
+
+fn run_into<'a, T>(
+    mut call: Call<'a>,
+    copy: CopyByIndex,
+    to: &'a mut impl DataMut<T>,
+) -> Result<()> {
+    let to = call.unaligned_output("destination", to.lend_mut());
+    call.run(&checked(CopyByIndex { to, ..copy })?)
+}
 
 impl Gpu {
     /// Begins to copy `source[indices[i]]` to element `i` of the result, for each `i`. With the
@@ -75,8 +68,12 @@ impl Gpu {
         source: &'a impl Data<T>,
         indices: &'a impl Data<I>,
     ) -> Gather<'a, T> {
-        let (source, indices) = (source.lend(), indices.lend());
-        Gather(ByIndex { gpu: self, source, indices, flags: None, len: None }, PhantomData)
+        let mut call = Call::new(self);
+        let from = call.unaligned_input("source", source.lend());
+        let indices = call.input("index buffer", indices.lend());
+        let to = Array::placeholder::<T>(indices.len);
+        let copy = CopyByIndex { from, to, indices, scatters: false, flags: None, len_from: None };
+        Gather { call, copy, element: PhantomData }
     }
 
     /// Begins to copy `source[i]` to element `indices[i]` of a destination, for each `i`.
@@ -96,7 +93,8 @@ impl Gpu {
         source: &'a impl Data<T>,
         indices: &'a impl Data<I>,
     ) -> Scatter<'a, T> {
-        Scatter(self.gather(source, indices).0, PhantomData)
+        let Gather { call, copy, element } = self.gather(source, indices);
+        Scatter { call, copy: CopyByIndex { scatters: true, ..copy }, element }
     }
 
     /// Like [`scatter`](Self::scatter), for only those elements whose flag is not zero. The others'
@@ -116,10 +114,9 @@ impl Gpu {
         indices: &'a impl Data<I>,
         flags: &'a impl Data<F>,
     ) -> Scatter<'a, T> {
-        Scatter(
-            ByIndex { flags: Some(flags.lend()), ..self.gather(source, indices).0 },
-            PhantomData,
-        )
+        let mut scatter = self.scatter(source, indices);
+        scatter.copy.flags = Some(scatter.call.input("flag buffer", flags.lend()));
+        scatter
     }
 
     /// Queues a copy between two buffers of the same length.
@@ -132,45 +129,53 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn copy<T: Pod>(&self, from: &impl Data<T>, to: &mut impl DataMut<T>) -> Result<()> {
-        let (from, to) = (from.lend(), to.lend_mut());
+        let mut call = Call::new(self);
+        let from = call.unaligned_input("source", from.lend());
+        let to = call.unaligned_output("destination", to.lend_mut());
         check_len("destination", from.len, to.len)?;
-        self.submit([from.input("source").opaque(), to.output("destination").opaque()], |plan| {
-            plan.copy(Array::of(&from), Array::of(&to), Len::of(to.len as u64))
-        })
+        call.run(&CopyArray { from, to })
     }
 }
 
 impl<'a, T: Pod> Gather<'a, T> {
-    /// Copies only as many elements as the one element of `len` says when the gather runs, or all
-    /// if it says more.
-    pub fn len_from<I: Index>(mut self, len: &'a impl Data<I>) -> Self {
-        self.0.len = Some(len.lend());
-        self
+    len_from_method! {
+        /// Copies only as many elements as the one element of `len` says when the gather runs, or all
+        /// if it says more.
+        copy.len_from
     }
+    scratch_methods!();
 
     /// Queues the gather, into a new buffer that starts out zeroed.
     pub fn run(self) -> Result<Buffer<T>> {
-        let mut result = self.0.gpu.zeros(self.0.indices.len)?;
+        let mut result = self.call.gpu.zeros(self.copy.indices.len)?;
         self.run_into(&mut result)?;
         Ok(result)
     }
 
     /// Queues the gather, into a buffer as long as the indices.
     pub fn run_into(self, to: &mut impl DataMut<T>) -> Result<()> {
-        self.0.run(&to.lend_mut(), false)
+        run_into(self.call, self.copy, to)
+    }
+
+    fn rehearsal(&self) -> Result<CopyByIndex> {
+        checked(self.copy)
     }
 }
 
 impl<'a, T: Pod> Scatter<'a, T> {
-    /// Copies only as many elements as the one element of `len` says when the scatter runs, or all
-    /// if it says more.
-    pub fn len_from<I: Index>(mut self, len: &'a impl Data<I>) -> Self {
-        self.0.len = Some(len.lend());
-        self
+    len_from_method! {
+        /// Copies only as many elements as the one element of `len` says when the scatter runs, or all
+        /// if it says more.
+        copy.len_from
     }
+    scratch_methods!();
 
     /// Queues the scatter, into a buffer of any length.
     pub fn run_into(self, to: &mut impl DataMut<T>) -> Result<()> {
-        self.0.run(&to.lend_mut(), true)
+        run_into(self.call, self.copy, to)
+    }
+
+    fn rehearsal(&self) -> Result<CopyByIndex> {
+        checked(self.copy)
     }
 }

@@ -1,17 +1,19 @@
-//! The operations: a builder for each, and the one path by which all are checked and queued.
+//! The builders of the operations on device memory.
+//!
+//! A builder lends its buffers to a [`Call`](crate::queue::Call), and notes its options. To run, it
+//! checks them, and hands the call an [`Operation`](crate::plan::Operation) to plan and queue.
 
-#[macro_use]
-mod request;
 mod argsort;
 mod fields;
 mod functions;
 mod gather;
+mod options;
 mod reduce;
+mod scalar;
 mod scan;
 mod search;
 mod select;
 mod sort;
-mod submit;
 mod table;
 mod top_k;
 
@@ -20,7 +22,6 @@ pub use fields::Field;
 pub use functions::{SortBy, Transform};
 pub use gather::{Gather, Scatter};
 pub use reduce::{IsSorted, Total};
-pub(crate) use request::{Beside, Parts, Request};
 pub use scan::Scan;
 pub use search::LowerBound;
 pub use select::{Partition, RunLengthEncode, Select};

@@ -2,31 +2,31 @@
 
 use std::marker::PhantomData;
 
-use gpusort_kernels::data::Integers;
-
+use super::options::scratch_methods;
+use super::scalar::read_back;
 use crate::checks::check_len;
-use crate::memory::Loan;
-use crate::plan::{Array, Plan, Reduction};
+use crate::description::Array;
+use crate::plan::{Reduce, Reduction, Term};
+use crate::queue::Call;
+use crate::runtime::Loan;
 use crate::{Addend, Data, DataMut, Gpu, Key, Result, key};
-
-/// Plans the total of an array of some length.
-type Steps<'a> = dyn Fn(&mut Plan, Array, u64, Integers) -> Result<()> + 'a;
 
 /// A sum or a count, begun by [`Gpu::sum`], [`Gpu::count`] or [`Gpu::count_if`].
 #[must_use = "nothing is added up until `run` or `run_into` is called"]
 pub struct Total<'a, T> {
-    gpu: &'a Gpu,
-    input: Loan<'a>,
-    steps: Box<Steps<'a>>,
+    call: Call<'a>,
+    from: Array,
+    /// What to add up, or why the elements cannot be read.
+    term: Result<Box<dyn Term + 'a>>,
     total: PhantomData<T>,
 }
 
 /// A check for order, begun by [`Gpu::is_sorted`].
 #[must_use = "nothing is checked until `run` or `run_into` is called"]
 pub struct IsSorted<'a, K> {
-    gpu: &'a Gpu,
-    keys: Loan<'a>,
-    descending: bool,
+    call: Call<'a>,
+    keys: Array,
+    descents: Reduction,
     key: PhantomData<K>,
 }
 
@@ -40,7 +40,7 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn sum<'a, T: Addend>(&'a self, terms: &'a impl Data<T>) -> Total<'a, T> {
-        Total::of(self, terms.lend(), Reduction::Sum)
+        Total::new(self, terms.lend(), Ok(Reduction::Sum))
     }
 
     /// Begins to count the keys that have the same bits as `value`.
@@ -51,7 +51,7 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn count<'a, K: Key>(&'a self, keys: &'a impl Data<K>, value: K) -> Total<'a, u64> {
-        Total::of(self, keys.lend(), Reduction::Count { equal_to: key::bits(value) })
+        Total::new(self, keys.lend(), Ok(Reduction::Count { equal_to: key::bits(value) }))
     }
 
     /// Begins to check whether [`sort`](Self::sort) would leave `keys` as they are.
@@ -63,60 +63,68 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn is_sorted<'a, K: Key>(&'a self, keys: &'a impl Data<K>) -> IsSorted<'a, K> {
-        IsSorted { gpu: self, keys: keys.lend(), descending: false, key: PhantomData }
+        let mut call = Call::new(self);
+        let keys = call.input("source", keys.lend());
+        let descents = Reduction::CountDescents(key::order::<K>(false));
+        IsSorted { call, keys, descents, key: PhantomData }
     }
 }
 
 impl<'a, T: Addend> Total<'a, T> {
-    pub(super) fn new(
-        gpu: &'a Gpu,
-        input: Loan<'a>,
-        steps: impl Fn(&mut Plan, Array, u64, Integers) -> Result<()> + 'a,
-    ) -> Self {
-        Self { gpu, input, steps: Box::new(steps), total: PhantomData }
+    pub(super) fn new(gpu: &'a Gpu, from: Loan<'a>, term: Result<impl Term + 'a>) -> Self {
+        let (mut call, term) = (Call::new(gpu), term.map(|term| Box::new(term) as _));
+        Self { from: call.input("source", from), call, term, total: PhantomData }
     }
 
-    fn of(gpu: &'a Gpu, input: Loan<'a>, reduction: Reduction) -> Self {
-        Self::new(gpu, input, move |plan, input, len, total| {
-            plan.reduce(input, len, reduction, total);
-            Ok(())
-        })
-    }
+    scratch_methods!();
 
-    /// Runs it, waits for the stream, and returns the total.
+    /// Runs the reduction, waits for the stream, and returns the total.
     pub fn run(self) -> Result<T> {
-        let gpu = self.gpu;
-        gpu.answer(|total| self.run_into(total))
+        read_back(self.call.gpu, |total| self.run_into(total))
     }
 
-    /// Queues it, into a buffer of one element.
+    /// Queues the reduction, into a buffer of one element.
     pub fn run_into(self, total: &mut impl DataMut<T>) -> Result<()> {
-        let (input, total) = (&self.input, &total.lend_mut());
-        check_len("result buffer", 1, total.len)?;
-        self.gpu.submit([input.input("source"), total.output("result buffer")], |plan| {
-            (self.steps)(plan, Array::of(input), input.len as u64, Array::of(total).integers())
-        })
+        run_into(self.call, self.from, &*self.term?, total)
+    }
+
+    fn rehearsal(&self) -> Result<Reduce<'_>> {
+        let term = self.term.as_deref().map_err(Clone::clone)?;
+        Ok(Reduce { from: self.from, term, total: Array::placeholder::<T>(1) })
     }
 }
 
 impl<'a, K: Key> IsSorted<'a, K> {
     /// Checks for descending order.
     pub fn descending(self) -> Self {
-        Self { descending: true, ..self }
+        Self { descents: Reduction::CountDescents(key::order::<K>(true)), ..self }
     }
+
+    scratch_methods!();
 
     /// Runs the check, and waits for its answer.
     pub fn run(self) -> Result<bool> {
-        Ok(self.breaks().run()? == 0)
+        Ok(read_back(self.call.gpu, |breaks| self.run_into(breaks))? == 0)
     }
 
-    /// Queues the check. The one element of `breaks` gets the number of keys that should come
-    /// before the one in front of them, which is zero if all are in order.
+    /// Queues the check. The one element of `breaks` gets the number of neighbouring pairs that are
+    /// out of order, which is zero if the keys are sorted.
     pub fn run_into(self, breaks: &mut impl DataMut<u64>) -> Result<()> {
-        self.breaks().run_into(breaks)
+        run_into(self.call, self.keys, &self.descents, breaks)
     }
 
-    fn breaks(self) -> Total<'a, u64> {
-        Total::of(self.gpu, self.keys, Reduction::CountDescents(key::order::<K>(self.descending)))
+    fn rehearsal(&self) -> Result<Reduce<'_>> {
+        Ok(Reduce { from: self.keys, term: &self.descents, total: Array::placeholder::<u64>(1) })
     }
+}
+
+fn run_into<'a, T>(
+    mut call: Call<'a>,
+    from: Array,
+    term: &dyn Term,
+    total: &'a mut impl DataMut<T>,
+) -> Result<()> {
+    let total = call.output("result buffer", total.lend_mut());
+    check_len("result buffer", 1, total.len)?;
+    call.run(&Reduce { from, term, total })
 }

@@ -1,16 +1,17 @@
 //! Running sums.
 
+use super::options::scratch_methods;
 use crate::checks::check_len;
-use crate::memory::Loan;
-use crate::plan::Array;
-use crate::{Addend, Buffer, Data, DataMut, Gpu, Result, key};
+use crate::description::Array;
+use crate::queue::Call;
+use crate::{Addend, Buffer, Data, DataMut, Gpu, Result, key, plan};
 
 /// Running sums, begun by [`Gpu::exclusive_scan`] or [`Gpu::inclusive_scan`].
 #[must_use = "nothing is added up until `run` or `run_into` is called"]
 pub struct Scan<'a, T> {
-    gpu: &'a Gpu,
-    terms: Loan<'a>,
-    initial: T,
+    call: Call<'a>,
+    terms: Array,
+    initial: Option<T>,
     inclusive: bool,
 }
 
@@ -24,7 +25,8 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn exclusive_scan<'a, T: Addend>(&'a self, terms: &'a impl Data<T>) -> Scan<'a, T> {
-        Scan { gpu: self, terms: terms.lend(), initial: T::zeroed(), inclusive: false }
+        let mut call = Call::new(self);
+        Scan { terms: call.input("source", terms.lend()), call, initial: None, inclusive: false }
     }
 
     /// Like [`exclusive_scan`](Self::exclusive_scan), but each sum includes its own term.
@@ -40,27 +42,36 @@ impl Gpu {
     }
 }
 
-impl<T: Addend> Scan<'_, T> {
+impl<'a, T: Addend> Scan<'a, T> {
     /// Starts the sums from `initial`, and not from zero.
-    pub fn starting_at(self, initial: T) -> Self {
-        Self { initial, ..self }
+    pub fn starting_at(mut self, initial: T) -> Self {
+        self.call.conflict.set_once("starting_at", &mut self.initial, initial);
+        self
     }
+
+    scratch_methods!();
 
     /// Queues the scan, into a new buffer.
     pub fn run(self) -> Result<Buffer<T>> {
-        let mut sums = self.gpu.for_result(self.terms.len)?;
+        let mut sums = self.call.gpu.for_result(self.terms.len)?;
         self.run_into(&mut sums)?;
         Ok(sums)
     }
 
     /// Queues the scan, into a buffer as long as the terms.
     pub fn run_into(self, sums: &mut impl DataMut<T>) -> Result<()> {
-        let (terms, sums, initial) =
-            (&self.terms, &sums.lend_mut(), key::bits(self.initial) as u64);
-        check_len("destination", terms.len, sums.len)?;
-        self.gpu.submit([terms.input("source"), sums.output("destination")], |plan| {
-            plan.scan(Array::of(terms), Array::of(sums), terms.len as u64, initial, self.inclusive);
-            Ok(())
-        })
+        let mut this = self;
+        let to = this.call.output("destination", sums.lend_mut());
+        this.call.run(&this.checked(to)?)
+    }
+
+    fn rehearsal(&self) -> Result<plan::Scan> {
+        self.checked(Array::placeholder::<T>(self.terms.len))
+    }
+
+    fn checked(&self, to: Array) -> Result<plan::Scan> {
+        check_len("destination", self.terms.len, to.len)?;
+        let initial = self.initial.map_or(0, key::bits) as u64;
+        Ok(plan::Scan { from: self.terms, to, initial, inclusive: self.inclusive })
     }
 }

@@ -2,23 +2,20 @@
 
 use std::marker::PhantomData;
 
-use gpusort_kernels::primitives::search::Params;
-use gpusort_kernels::simt::Global;
-
-use super::request::device_len;
-use crate::checks::{check_index, check_len};
-use crate::memory::Loan;
-use crate::plan::Array;
-use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result, key};
+use super::options::{len_from_method, scratch_methods};
+use crate::checks::{check_counting, check_len, check_len_from};
+use crate::description::Array;
+use crate::queue::Call;
+use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result, key, plan};
 
 /// A search for many values, begun by [`Gpu::lower_bound`].
 #[must_use = "nothing is found until `run` or `run_into` is called"]
 pub struct LowerBound<'a, K> {
-    gpu: &'a Gpu,
-    keys: Loan<'a>,
-    values: Loan<'a>,
+    call: Call<'a>,
+    keys: Array,
+    values: Array,
     descending: bool,
-    len: Option<Loan<'a>>,
+    len_from: Option<Array>,
     key: PhantomData<K>,
 }
 
@@ -39,8 +36,10 @@ impl Gpu {
         sorted: &'a impl Data<K>,
         values: &'a impl Data<K>,
     ) -> LowerBound<'a, K> {
-        let (keys, values) = (sorted.lend(), values.lend());
-        LowerBound { gpu: self, keys, values, descending: false, len: None, key: PhantomData }
+        let mut call = Call::new(self);
+        let keys = call.input("key buffer", sorted.lend());
+        let values = call.input("values buffer", values.lend());
+        LowerBound { call, keys, values, descending: false, len_from: None, key: PhantomData }
     }
 }
 
@@ -50,40 +49,36 @@ impl<'a, K: Key> LowerBound<'a, K> {
         Self { descending: true, ..self }
     }
 
-    /// Searches only as many keys as the one element of `len` says when the search runs.
-    pub fn len_from<I: Index>(self, len: &'a impl Data<I>) -> Self {
-        Self { len: Some(len.lend()), ..self }
+    len_from_method! {
+        /// Searches only as many keys as the one element of `len` says when the search runs.
+        len_from
     }
+    scratch_methods!();
 
     /// Queues the search, into a new buffer.
     pub fn run<I: Index>(self) -> Result<Buffer<I>> {
-        let mut bounds = self.gpu.for_result(self.values.len)?;
+        let mut bounds = self.call.gpu.for_result(self.values.len)?;
         self.run_into(&mut bounds)?;
         Ok(bounds)
     }
 
     /// Queues the search, into a buffer as long as the values.
     pub fn run_into<I: Index>(self, bounds: &mut impl DataMut<I>) -> Result<()> {
-        let (Self { keys, values, len, .. }, bounds) = (&self, &bounds.lend_mut());
-        check_index(size_of::<I>(), keys.len, keys.len)?;
-        check_len("index buffer", values.len, bounds.len)?;
-        let params = Params {
-            order: key::order::<K>(self.descending),
-            keys: Global::at(keys.address),
-            len: device_len(keys.len, len.as_ref())?,
-            needles: Global::at(values.address),
-            count: values.len as u64,
-            bounds: Array::of(bounds).integers(),
-        };
-        let arrays = [
-            keys.input("key buffer"),
-            values.input("values buffer"),
-            bounds.output("index buffer"),
-        ];
-        let arguments = arrays.into_iter().chain(len.iter().map(|len| len.input("length buffer")));
-        self.gpu.submit(arguments, |plan| {
-            plan.lower_bound(size_of::<K>(), params);
-            Ok(())
-        })
+        let mut this = self;
+        let bounds = this.call.output("index buffer", bounds.lend_mut());
+        this.call.run(&this.checked(bounds)?)
+    }
+
+    fn rehearsal(&self) -> Result<plan::LowerBound> {
+        self.checked(Array::placeholder::<u64>(self.values.len))
+    }
+
+    fn checked(&self, bounds: Array) -> Result<plan::LowerBound> {
+        let Self { keys, values: needles, len_from, .. } = *self;
+        check_counting(bounds.element_bytes, keys.len)?;
+        check_len("index buffer", needles.len, bounds.len)?;
+        check_len_from(len_from.map(|len| len.len))?;
+        let order = key::order::<K>(self.descending);
+        Ok(plan::LowerBound { keys, order, len_from, needles, bounds })
     }
 }

@@ -1,33 +1,40 @@
-//! Packing some elements together.
+//! Stream compaction: selections, partitions and run-length encoding.
 
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::submit::Argument;
-use crate::checks::{check_index, check_len, check_record};
-use crate::memory::Loan;
-use crate::plan::{Array, Selection};
+use super::options::scratch_methods;
+use super::scalar::read_back;
+use crate::checks::{check_counting, check_len, check_record};
+use crate::description::Array;
+use crate::plan::{self, Selection};
+use crate::queue::Call;
 use crate::{Buffer, Data, DataMut, Flag, Gpu, Index, Key, Result};
 
 /// A selection by flags, begun by [`Gpu::select`].
 #[must_use = "nothing is copied until `run` or `run_into` is called"]
 pub struct Select<'a, T> {
-    gpu: &'a Gpu,
-    source: Loan<'a>,
-    flags: Loan<'a>,
+    call: Call<'a>,
+    source: Array,
+    flags: Array,
     element: PhantomData<T>,
 }
 
 /// A partition by flags, begun by [`Gpu::partition`].
 #[must_use = "nothing is copied until `run` or `run_into` is called"]
-pub struct Partition<'a, T>(Select<'a, T>);
+pub struct Partition<'a, T> {
+    call: Call<'a>,
+    source: Array,
+    flags: Array,
+    element: PhantomData<T>,
+}
 
-/// A search for runs, begun by [`Gpu::run_length_encode`].
+/// A run-length encoding, begun by [`Gpu::run_length_encode`].
 #[must_use = "nothing is found until `run` or `run_into` is called"]
 pub struct RunLengthEncode<'a, K> {
-    gpu: &'a Gpu,
-    keys: Loan<'a>,
+    call: Call<'a>,
+    keys: Array,
     key: PhantomData<K>,
 }
 
@@ -45,7 +52,10 @@ impl Gpu {
         source: &'a impl Data<T>,
         flags: &'a impl Data<F>,
     ) -> Select<'a, T> {
-        Select { gpu: self, source: source.lend(), flags: flags.lend(), element: PhantomData }
+        let mut call = Call::new(self);
+        let source = call.unaligned_input("source", source.lend());
+        let flags = call.input("flag buffer", flags.lend());
+        Select { call, source, flags, element: PhantomData }
     }
 
     /// Like [`select`](Self::select), but the other elements follow, in their order too.
@@ -62,7 +72,8 @@ impl Gpu {
         source: &'a impl Data<T>,
         flags: &'a impl Data<F>,
     ) -> Partition<'a, T> {
-        Partition(self.select(source, flags))
+        let Select { call, source, flags, element } = self.select(source, flags);
+        Partition { call, source, flags, element }
     }
 
     /// Begins to find each run of neighbouring keys with the same bits: its key, and its length.
@@ -77,33 +88,20 @@ impl Gpu {
         &'a self,
         keys: &'a impl Data<K>,
     ) -> RunLengthEncode<'a, K> {
-        RunLengthEncode { gpu: self, keys: keys.lend(), key: PhantomData }
-    }
-
-    /// Queues a selection. The `arguments` are the source and whatever else it touches.
-    fn submit_selection(
-        &self,
-        [source, to, count]: [&Loan; 3],
-        selection: Selection,
-        arguments: [Argument; 2],
-    ) -> Result<()> {
-        check_len("destination", source.len, to.len)?;
-        check_len("count buffer", 1, count.len)?;
-        check_index(count.element_bytes, source.len, source.len)?;
-        let outputs = [to.output("destination").opaque(), count.output("count buffer")];
-        self.submit(arguments.into_iter().chain(outputs), |plan| {
-            let [source_array, to, count] = [source, to, count].map(Array::of);
-            plan.select(source_array, to, source.len as u64, selection, count.integers());
-            Ok(())
-        })
+        let mut call = Call::new(self);
+        RunLengthEncode { keys: call.input("key buffer", keys.lend()), call, key: PhantomData }
     }
 }
 
-impl<T: Pod> Select<'_, T> {
+impl<'a, T: Pod> Select<'a, T> {
+    scratch_methods!();
+
     /// Runs the selection, waits to learn its length, and returns it. Its memory is as large as the
     /// source's.
     pub fn run(self) -> Result<Buffer<T>> {
-        self.run_new(Selection::Flagged).map(|(selected, count)| selected.truncated(count))
+        let mut selected = self.call.gpu.for_result(self.source.len)?;
+        let count = read_back::<u64>(self.call.gpu, |count| self.run_into(&mut selected, count))?;
+        Ok(selected.truncated(count as usize))
     }
 
     /// Queues the selection, into the start of a buffer as long as the source. The one element of
@@ -123,29 +121,22 @@ impl<T: Pod> Select<'_, T> {
         to: &mut impl DataMut<T>,
         count: &mut impl DataMut<I>,
     ) -> Result<()> {
-        self.submit(Selection::Flagged, &to.lend_mut(), &count.lend_mut())
+        run_into(self.call, self.source, Selection::Flagged { flags: self.flags }, to, count)
     }
 
-    fn run_new(&self, kind: fn(Array) -> Selection) -> Result<(Buffer<T>, usize)> {
-        let mut to = self.gpu.for_result(self.source.len)?;
-        let count =
-            self.gpu.answer::<u64>(|count| self.submit(kind, &to.lend_mut(), &count.lend_mut()))?;
-        Ok((to, count as usize))
-    }
-
-    fn submit(&self, kind: fn(Array) -> Selection, to: &Loan, count: &Loan) -> Result<()> {
-        let Self { gpu, source, flags, .. } = self;
-        check_record::<T>()?;
-        check_len("flag buffer", source.len, flags.len)?;
-        let arguments = [source.input("source").opaque(), flags.input("flag buffer")];
-        gpu.submit_selection([source, to, count], kind(Array::of(flags)), arguments)
+    fn rehearsal(&self) -> Result<plan::Select> {
+        rehearsal::<T>(self.source, Selection::Flagged { flags: self.flags })
     }
 }
 
-impl<T: Pod> Partition<'_, T> {
+impl<'a, T: Pod> Partition<'a, T> {
+    scratch_methods!();
+
     /// Runs the partition, waits, and returns it with the number of flagged elements.
     pub fn run(self) -> Result<(Buffer<T>, usize)> {
-        self.0.run_new(Selection::FlaggedFirst)
+        let mut parted = self.call.gpu.for_result(self.source.len)?;
+        let count = read_back::<u64>(self.call.gpu, |count| self.run_into(&mut parted, count))?;
+        Ok((parted, count as usize))
     }
 
     /// Queues the partition, into a buffer as long as the source. The one element of `count` gets
@@ -155,18 +146,24 @@ impl<T: Pod> Partition<'_, T> {
         to: &mut impl DataMut<T>,
         count: &mut impl DataMut<I>,
     ) -> Result<()> {
-        self.0.submit(Selection::FlaggedFirst, &to.lend_mut(), &count.lend_mut())
+        run_into(self.call, self.source, Selection::Partition { flags: self.flags }, to, count)
+    }
+
+    fn rehearsal(&self) -> Result<plan::Select> {
+        rehearsal::<T>(self.source, Selection::Partition { flags: self.flags })
     }
 }
 
-impl<K: Key> RunLengthEncode<'_, K> {
+impl<'a, K: Key> RunLengthEncode<'a, K> {
+    scratch_methods!();
+
     /// Finds the runs, waits to learn their number, and returns their keys and their lengths. The
     /// memory of each is enough for as many runs as there are keys.
     pub fn run<I: Index>(self) -> Result<(Buffer<K>, Buffer<I>)> {
-        let (gpu, len) = (self.gpu, self.keys.len);
+        let (gpu, len) = (self.call.gpu, self.keys.len);
         let (mut keys, mut lengths) = (gpu.for_result(len)?, gpu.for_result(len)?);
         let count =
-            gpu.answer::<u64>(|count| self.run_into(&mut keys, &mut lengths, count))? as usize;
+            read_back::<u64>(gpu, |count| self.run_into(&mut keys, &mut lengths, count))? as usize;
         Ok((keys.truncated(count), lengths.truncated(count)))
     }
 
@@ -178,15 +175,47 @@ impl<K: Key> RunLengthEncode<'_, K> {
         lengths: &mut impl DataMut<I>,
         count: &mut impl DataMut<C>,
     ) -> Result<()> {
-        let (source, lengths) = (&self.keys, &lengths.lend_mut());
-        check_index(size_of::<I>(), source.len, source.len)?;
-        check_len("length buffer", source.len, lengths.len)?;
-        let selection = Selection::Runs(Array::of(lengths).integers());
-        let arguments = [source.input("key buffer"), lengths.output("length buffer")];
-        self.gpu.submit_selection(
-            [source, &keys.lend_mut(), &count.lend_mut()],
-            selection,
-            arguments,
-        )
+        let mut call = self.call;
+        let lengths = call.output("length buffer", lengths.lend_mut());
+        run_into(call, self.keys, Selection::Runs { lengths }, keys, count)
     }
+
+    fn rehearsal(&self) -> Result<plan::Select> {
+        let lengths = Array::placeholder::<u64>(self.keys.len);
+        rehearsal::<K>(self.keys, Selection::Runs { lengths })
+    }
+}
+
+fn run_into<'a, T, I: Index>(
+    mut call: Call<'a>,
+    from: Array,
+    selection: Selection,
+    to: &'a mut impl DataMut<T>,
+    count: &'a mut impl DataMut<I>,
+) -> Result<()> {
+    let to = call.unaligned_output("destination", to.lend_mut());
+    let count = call.output("count buffer", count.lend_mut());
+    call.run(&checked::<T>(plan::Select { from, to, selection, count })?)
+}
+
+fn rehearsal<T>(from: Array, selection: Selection) -> Result<plan::Select> {
+    let (to, count) = (Array::placeholder::<T>(from.len), Array::placeholder::<u64>(1));
+    checked::<T>(plan::Select { from, to, selection, count })
+}
+
+fn checked<T>(select: plan::Select) -> Result<plan::Select> {
+    let len = select.from.len;
+    check_record::<T>()?;
+    match select.selection {
+        Selection::Flagged { flags } | Selection::Partition { flags } => {
+            check_len("flag buffer", len, flags.len)?
+        }
+        Selection::Runs { lengths } => {
+            check_counting(lengths.element_bytes, len)?;
+            check_len("length buffer", len, lengths.len)?;
+        }
+    }
+    check_len("destination", len, select.to.len)?;
+    check_len("count buffer", 1, select.count.len)?;
+    check_counting(select.count.element_bytes, len).map(|()| select)
 }

@@ -4,13 +4,17 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::request::{Beside, Request};
+use super::options::{buffer_options, scratch_methods};
+use crate::description::{Description, SortKey};
+use crate::queue::Call;
+use crate::sort_options::sort_options;
 use crate::{DataMut, Gpu, Key, Result};
 
 /// A sort in place, begun by [`Gpu::sort`].
 #[must_use = "nothing is sorted until `run` is called"]
 pub struct Sort<'a, K> {
-    pub(crate) request: Request<'a>,
+    pub(crate) call: Call<'a>,
+    description: Description,
     key: PhantomData<K>,
 }
 
@@ -28,48 +32,45 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn sort<'a, K: Key>(&'a self, keys: &'a mut impl DataMut<K>) -> Sort<'a, K> {
-        Sort { request: Request::new::<K>(self, keys.lend_mut()), key: PhantomData }
+        let mut call = Call::new(self);
+        let key = SortKey::column::<K>(call.output("key buffer", keys.lend_mut()), false);
+        Sort { call, description: Description::sort(key), key: PhantomData }
     }
 }
 
-options!(Sort);
+sort_options!(Sort, call.conflict);
 
 impl<'a, K: Key> Sort<'a, K> {
-    /// Moves each of these values with its key. Aligned values of 4 or 8 bytes are the fastest.
+    /// Moves each of these values with its key. Each call adds a column.
+    ///
+    /// One aligned column of 4 or 8 bytes is the fastest. Several cost an argsort, and a gather and a
+    /// copy for each.
     ///
     /// ```
     /// # let gpu = gpusort::Gpu::emulated();
     /// let (mut keys, mut names) = (gpu.upload(&[2, 1, 2])?, gpu.upload(b"abc")?);
-    /// gpu.sort(&mut keys).values(&mut names).run()?;
+    /// let mut weights = gpu.upload(&[0.5, 1.5, 2.5])?;
+    /// gpu.sort(&mut keys).values(&mut names).values(&mut weights).run()?;
     /// assert_eq!(names.to_vec()?, b"bac");
+    /// assert_eq!(weights.to_vec()?, [1.5, 0.5, 2.5]);
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn values<V: Pod>(mut self, values: &'a mut impl DataMut<V>) -> Self {
-        self.request.beside = Beside::Values(values.lend_mut());
+        self.description
+            .values
+            .push(self.call.unaligned_output("values buffer", values.lend_mut()));
         self
     }
 
-    /// The bytes of scratch that this sort needs.
-    pub fn scratch_bytes(&self) -> Result<usize> {
-        self.request.scratch_bytes()
-    }
-
-    /// Allocates the scratch and loads the kernels for this sort, without running it. Running it
-    /// then allocates nothing and does not wait.
-    ///
-    /// ```
-    /// # let gpu = gpusort::Gpu::emulated();
-    /// let mut keys = gpu.zeros::<u32>(100_000)?;
-    /// gpu.sort(&mut keys).reserve()?;
-    /// assert_eq!(gpu.scratch_bytes(), gpu.sort(&mut keys).scratch_bytes()?);
-    /// # Ok::<(), gpusort::Error>(())
-    /// ```
-    pub fn reserve(self) -> Result<()> {
-        self.request.submit(|operation| operation.reserve())
-    }
+    buffer_options!();
+    scratch_methods!();
 
     /// Queues the sort.
     pub fn run(self) -> Result<()> {
-        self.request.submit(|operation| operation.run())
+        self.call.run(&self.description.checked_on_device()?)
+    }
+
+    pub(crate) fn rehearsal(&self) -> Result<Description> {
+        self.description.clone().checked_on_device()
     }
 }

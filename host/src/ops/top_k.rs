@@ -2,23 +2,18 @@
 
 use std::marker::PhantomData;
 
-use gpusort_kernels::data::Rows;
-
-use super::request::rows;
-use super::submit::Operation;
-use crate::checks::{check_len, check_short};
-use crate::memory::Loan;
-use crate::plan::{self, Array, Plan};
-use crate::{Buffer, Data, DataMut, Error, Gpu, Index, Key, Result, key};
+use super::options::scratch_methods;
+use crate::description::{Array, Description, KeysOut, SortKey, Spans};
+use crate::queue::Call;
+use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result};
 
 /// A search for the greatest keys, begun by [`Gpu::top_k`].
 #[must_use = "nothing is found until `run` or `run_into` is called"]
 pub struct TopK<'a, K> {
-    gpu: &'a Gpu,
-    keys: Loan<'a>,
+    call: Call<'a>,
+    /// The sort whose head is wanted.
+    description: Description,
     k: usize,
-    width: Option<usize>,
-    smallest: bool,
     key: PhantomData<K>,
 }
 
@@ -35,11 +30,13 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn top_k<'a, K: Key>(&'a self, keys: &'a impl Data<K>, k: usize) -> TopK<'a, K> {
-        TopK { gpu: self, keys: keys.lend(), k, width: None, smallest: false, key: PhantomData }
+        let mut call = Call::new(self);
+        let key = SortKey::column::<K>(call.input("key buffer", keys.lend()), true);
+        TopK { call, description: Description::sort(key), k, key: PhantomData }
     }
 }
 
-impl<K: Key> TopK<'_, K> {
+impl<'a, K: Key> TopK<'a, K> {
     /// Finds the least keys, in ascending order.
     ///
     /// ```
@@ -48,28 +45,26 @@ impl<K: Key> TopK<'_, K> {
     /// assert_eq!((least.to_vec()?, indices.to_vec()?), (vec![1, 3], vec![1, 2]));
     /// # Ok::<(), gpusort::Error>(())
     /// ```
-    pub fn smallest(self) -> Self {
-        Self { smallest: true, ..self }
+    pub fn smallest(mut self) -> Self {
+        self.description.keys[0].field.descending = false;
+        self
     }
 
     /// Finds `k` keys in each row of `width`, which must divide the length. Indices count from the
     /// start of their row.
-    pub fn rows(self, width: usize) -> Self {
-        Self { width: Some(width), ..self }
+    pub fn rows(mut self, width: usize) -> Self {
+        self.description.set_spans(Spans::rows(width), &mut self.call.conflict);
+        self
     }
 
-    /// Allocates the scratch and loads the kernels, without running anything.
-    /// [`run_into`](Self::run_into) then allocates nothing and does not wait.
-    pub fn reserve(self) -> Result<()> {
-        let len = self.checked_rows()?.count as usize * self.k;
-        let (best, indices) = (Loan::stand_in::<K>(len), Loan::stand_in::<u32>(len));
-        self.submit(&best, &indices, |operation| operation.reserve())
-    }
+    scratch_methods!();
 
     /// Queues the search, into new buffers: the keys, and their indices.
     pub fn run<I: Index>(self) -> Result<(Buffer<K>, Buffer<I>)> {
-        let len = self.checked_rows()?.count as usize * self.k;
-        let (mut best, mut indices) = (self.gpu.for_result(len)?, self.gpu.for_result(len)?);
+        // Bad options are refused before anything is allocated.
+        self.call.conflict.check()?;
+        let (gpu, len) = (self.call.gpu, self.rehearsal()?.head_len(self.k)?);
+        let (mut best, mut indices) = (gpu.for_result(len)?, gpu.for_result(len)?);
         self.run_into(&mut best, &mut indices)?;
         Ok((best, indices))
     }
@@ -80,42 +75,21 @@ impl<K: Key> TopK<'_, K> {
         best: &mut impl DataMut<K>,
         indices: &mut impl DataMut<I>,
     ) -> Result<()> {
-        self.submit(&best.lend_mut(), &indices.lend_mut(), |operation| operation.run())
+        let mut call = self.call;
+        let best = call.output("result buffer", best.lend_mut());
+        let indices = call.output("index buffer", indices.lend_mut());
+        call.run(&head(self.description, self.k, best, indices)?)
     }
 
-    fn checked_rows(&self) -> Result<Rows> {
-        let (k, len) = (self.k, self.keys.len);
-        let rows = match self.width {
-            Some(width) => rows("a top-k", len, width)?,
-            None => Rows::dense(1, check_short("a top-k", len)?),
-        };
-        let width = self.width.unwrap_or(len);
-        if k <= width { Ok(rows) } else { Err(Error::TooFewKeys { k, width }) }
+    fn rehearsal(&self) -> Result<Description> {
+        let len = self.description.head_len(self.k)?;
+        let (best, indices) = (Array::placeholder::<K>(len), Array::placeholder::<u32>(len));
+        head(self.description.clone(), self.k, best, indices)
     }
+}
 
-    fn submit(
-        &self,
-        best: &Loan,
-        indices: &Loan,
-        action: fn(&Operation) -> Result<()>,
-    ) -> Result<()> {
-        let rows = self.checked_rows()?;
-        check_len("result buffer", rows.count as usize * self.k, best.len)?;
-        check_len("index buffer", best.len, indices.len)?;
-        let job = plan::TopK {
-            keys: Array::of(&self.keys),
-            order: key::order::<K>(!self.smallest),
-            rows,
-            k: self.k as u32,
-            best: Array::of(best),
-            indices: Array::of(indices).integers(),
-        };
-        let steps = &|plan: &mut Plan| if best.len == 0 { Ok(()) } else { plan.top_k(&job) };
-        let arguments = vec![
-            self.keys.input("key buffer"),
-            best.output("result buffer"),
-            indices.output("index buffer"),
-        ];
-        action(&Operation { gpu: self.gpu, arguments, scratch: None, steps })
-    }
+/// The checked description of the first `k` keys of each span of `sort`.
+fn head(sort: Description, k: usize, keys: Array, indices: Array) -> Result<Description> {
+    Description { keys_out: KeysOut::Head { k, keys }, indices: Some(indices), ..sort }
+        .checked_on_device()
 }

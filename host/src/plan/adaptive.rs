@@ -9,8 +9,8 @@ use gpusort_kernels::sorts::adaptive::workspace::{
 use gpusort_kernels::sorts::adaptive::{Limits, Params};
 use gpusort_kernels::tuning::Adaptive;
 
-use super::Plan;
-use super::sort::Sort;
+use super::buffers::Sort;
+use super::planner::Plan;
 use crate::Result;
 
 /// With one split, buckets shrink to this size so that every multiprocessor gets some.
@@ -105,7 +105,7 @@ impl Plan<'_> {
             limits,
             split_tile,
             stray_len,
-            seed: (self.gpu.sample_seed)(),
+            seed: self.seed(),
             one_launch,
             checks_order: is_whole && sort.data.from == sort.data.to,
             keys_only: sort.widths.value == 0,

@@ -2,9 +2,9 @@
 
 use gpusort_kernels::sorts::counting::Params;
 
+use super::buffers::Sort;
+use super::planner::{Plan, tiles};
 use super::radix::counting_blocks;
-use super::sort::Sort;
-use super::{Plan, tiles};
 use crate::Result;
 
 impl Plan<'_> {

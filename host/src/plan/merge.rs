@@ -12,54 +12,60 @@ use gpusort_kernels::sorts::merge_sort::search::Search;
 use gpusort_kernels::sorts::merge_sort::{Comparison, recover};
 use gpusort_kernels::tuning::single::RECOVER;
 
-use super::{Array, Plan, tiles};
+use super::planner::{Operation, Plan, tiles};
 use crate::Result;
+use crate::description::Array;
 
-/// Up to this many elements, one block is done sooner than several launches are.
+/// Up to this many elements, one block is faster than several launches.
 const ONE_BLOCK: u32 = 1792;
 
-/// A shorter tile leaves threads idle, and is sorted no sooner.
+/// A shorter tile would leave threads idle, and take just as long.
 const LEAST_TILE: u32 = 256;
 
 /// A short sort takes another pass rather than a longer first tile than this.
 const SHORT_TILE: u32 = 2560;
 
-/// How the passes after the first are done. The more elements, the later in this list.
+/// How the merge passes are done, in order of the input size that each suits.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Method {
-    /// Each element finds its own place.
+    /// Each element finds its output position by binary searches of the other runs.
     Place,
-    /// Tiles are merged, from cuts that a block finds for each.
+    /// Blocks merge tiles. A whole block searches for the boundaries of each tile.
     Search,
-    /// The same, from cuts that a thread finds for each.
+    /// Blocks merge tiles. One thread searches for the boundaries of each tile.
     Partition,
 }
 
-/// One launch, with its blocks.
-type Step<C> = (&'static Entry<Pass<C>>, u64, Pass<C>);
+/// A kernel, its number of blocks and its parameters.
+type Launch<C> = (&'static Entry<Pass<C>>, u64, Pass<C>);
 
-impl Plan<'_> {
-    pub fn merge_sort<C: Comparator>(
-        &mut self,
-        elements: Array,
-        len: u32,
-        comparator: C,
-    ) -> Result<()> {
+/// A sort by a comparator, of at most 2^31 elements.
+pub(crate) struct MergeSort<C> {
+    pub elements: Array,
+    pub comparator: C,
+}
+
+impl<C: Comparator> Operation for MergeSort<C> {
+    fn plan(&self, plan: &mut Plan) -> Result<()> {
+        let Self { elements, comparator } = *self;
+        let len = elements.len as u32;
         if len < 2 || elements.element_bytes == 0 {
             return Ok(());
         }
-        let comparison = Comparison { faults: self.faults, elements: elements.start, comparator };
+        let comparison = Comparison { faults: plan.faults(), elements: elements.start, comparator };
         if elements.element_bytes <= MAX_HELD_BYTES {
-            self.merge_passes(comparison, elements, len);
+            plan.merge_passes(comparison, elements, len);
             return Ok(());
         }
-        let (whole, indices) = (Len::of(len.into()), self.take_array(len.into(), 4));
-        self.count_up(indices, whole);
-        self.scoped(|plan| plan.merge_passes(comparison, indices, len));
-        self.permute(elements, indices, whole)
+        let (whole, indices) = (Len::of(len.into()), plan.take_array(len.into(), 4));
+        plan.count_up(indices, whole);
+        plan.scoped(|plan| plan.merge_passes(comparison, indices, len));
+        plan.permute(elements, indices, whole)
     }
+}
 
-    /// Sorts what is `held` of the elements: themselves, or their indices.
+impl Plan<'_> {
+    /// Sorts `held`, which has the elements themselves or, if those are large, their indices.
     fn merge_passes<C: Comparator>(&mut self, comparison: Comparison<C>, held: Array, len: u32) {
         let (primary, most) =
             (held.start, Merge::<C::Holder>::TILE.min(self.tuning().max_merge_tile));
@@ -95,7 +101,7 @@ impl Plan<'_> {
     fn merge_method(&self, len: u32, most: u32) -> (Method, u32) {
         let (tuning, share) = (self.tuning(), len / self.multiprocessors() as u32);
         if share < tuning.most_placed {
-            // The shortest tile that these passes will do for.
+            // Take the shortest tile that needs no more than this many passes.
             let passes = fan_in_logs(len.div_ceil(most.min(SHORT_TILE))).len().max(1);
             (Method::Place, len.div_ceil(MAX_FAN_IN.pow(passes as u32)).max(LEAST_TILE).min(most))
         } else {
@@ -115,10 +121,10 @@ impl<C: Comparator> Kernels<C> {
         &Entry::of_user::<Partition<C::Holder>, 4>(C::CODE, 3);
 
     /// The first pass, and a merge for each of `logs`.
-    fn steps(method: Method, mut pass: Pass<C>, logs: &[u32], alternate: Global) -> Vec<Step<C>> {
+    fn steps(method: Method, mut pass: Pass<C>, logs: &[u32], alternate: Global) -> Vec<Launch<C>> {
         let (primary, len, count) =
             (pass.from, pass.len.into(), pass.len.div_ceil(pass.tile).into());
-        // The first pass can work in place, so the last always ends at home.
+        // The first pass can work in place, so the last can always write the primary buffer.
         let target = |merges_done: usize| {
             if (logs.len() - merges_done) % 2 == 1 { alternate } else { primary }
         };
@@ -141,7 +147,7 @@ impl<C: Comparator> Kernels<C> {
     }
 }
 
-/// The logarithm of the ways of each pass after the first, as even as can be.
+/// The logarithm of the fan-in of each merge pass. The passes share the levels evenly.
 fn fan_in_logs(tiles: u32) -> Vec<u32> {
     let levels = tiles.next_power_of_two().ilog2();
     let merges = levels.div_ceil(MAX_FAN_IN.ilog2());

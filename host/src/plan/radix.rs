@@ -5,9 +5,10 @@ use gpusort_kernels::data::SortArgs;
 use gpusort_kernels::sorts::eight_bit::{self, HistogramParams, PassParams, RADIX};
 use gpusort_kernels::sorts::two_bit;
 
-use super::sort::Sort;
-use super::{Array, Plan, tiles};
+use super::buffers::Sort;
+use super::planner::{Plan, tiles};
 use crate::Result;
+use crate::description::Array;
 
 /// The blocks for each multiprocessor in a pass whose length is on the device. They loop over the
 /// tiles, so a short length does not pay for a grid that covers the whole buffer.
@@ -87,19 +88,6 @@ impl Plan<'_> {
         state_bytes.div_ceil((data_bytes / 8 + self.tuning().look_back_bytes).max(1)).max(1) as u32
     }
 
-    /// Takes scratch for a look-back that several `launches` share. The caller must zero it.
-    pub(super) fn look_back<const CHAINS: u32>(
-        &mut self,
-        launches: u32,
-        tiles: u64,
-    ) -> LookBack<CHAINS> {
-        LookBack {
-            tickets: self.take(launches),
-            states: self.take(tiles * u64::from(CHAINS)),
-            epoch: 0,
-        }
-    }
-
     /// Plans passes that alternate between the primary and the alternate buffer, and end in the output.
     fn each_pass(
         &mut self,
@@ -129,11 +117,9 @@ impl Plan<'_> {
             (from.values, data.to.values, data.to.value_bytes as usize),
         ] {
             if from != to {
-                self.copy(
-                    Array { start: from, element_bytes },
-                    Array { start: to, element_bytes },
-                    data.len,
-                )?;
+                let len = data.len.bound as usize;
+                let [from, to] = [from, to].map(|start| Array { start, len, element_bytes });
+                self.copy(from, to, data.len)?;
             }
         }
         Ok(())

@@ -6,8 +6,8 @@ use gpusort_kernels::sorts::{block_sort, warp_sort};
 use gpusort_kernels::tuning::single::CLASSIFY;
 use gpusort_kernels::tuning::{OneBlock, OneWarp};
 
-use super::sort::Sort;
-use super::{Plan, tiles};
+use super::buffers::Sort;
+use super::planner::{Plan, tiles};
 use crate::Result;
 
 /// The threads for each multiprocessor that the warp sort and the block sort launch for one class of
@@ -112,7 +112,7 @@ impl Plan<'_> {
         let (is_refused, counts, starts) = self.zeroed(|plan| {
             (plan.take(1u32), [plan.take(classes), plan.take(classes)], plan.take(classes + 1))
         });
-        let faults = self.faults;
+        let faults = self.faults();
         for lists in [false, true] {
             let params = classify::Params {
                 offsets,

@@ -1,179 +1,106 @@
-//! Brings any sort down to keys with values of 0, 4 or 8 bytes, and chooses its algorithm.
+//! A sort by one key column: how its values travel, and which algorithm runs.
 
-use gpusort_kernels::data::{
-    Encoding, Integers, KeyValueArrays, Len, MAX_LEN, Order, Rows, SortArgs,
-};
+use gpusort_kernels::data::{Integers, KeyValueArrays, Len, MAX_LEN, Rows, SortArgs};
 use gpusort_kernels::simt::Global;
 use gpusort_kernels::tuning::Widths;
 
-use super::{Array, Field, Plan};
-use crate::Result;
-
-/// How a sort is done. Every algorithm gives the same result.
-///
-/// ```
-/// # let gpu = gpusort::Gpu::emulated();
-/// let mut keys = gpu.upload(b"cab")?;
-/// gpu.sort(&mut keys).algorithm(gpusort::Algorithm::TwoBit).run()?;
-/// assert_eq!(keys.to_vec()?, b"abc");
-/// # Ok::<(), gpusort::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Algorithm {
-    /// The fastest. It splits the keys by their top bits, or by a sample where they are skewed, and
-    /// sorts each bucket inside a block: about three passes over the data, at any width of key.
-    /// Very short inputs and very narrow keys get methods of their own.
-    #[default]
-    Adaptive,
-    /// A radix sort with a pass for every 8 bits, from the lowest up. Its time depends little on
-    /// the data.
-    EightBit,
-    /// The classic radix sort, with a pass for every 2 bits. It is there to be read and measured.
-    TwoBit,
-}
+use super::buffers::Sort;
+use super::planner::Plan;
+use crate::description::{Array, Description, KeysOut, SortKey, Spans};
+use crate::{Algorithm, Result};
 
 /// Up to this many bits, two radix passes beat the adaptive sort's three.
 const RADIX_BITS: usize = 16;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Job {
-    pub keys: Array,
-    pub payload: Payload,
-    pub len: Len,
-    pub order: Order,
-    pub layout: Layout,
-    pub algorithm: Algorithm,
-}
-
-impl Job {
-    /// Whether equal keys cannot be told apart. Keys that tie on some of their bits still can.
-    fn is_keys_only(&self) -> bool {
-        matches!(self.payload, Payload::Nothing | Payload::Values(Array { element_bytes: 0, .. }))
-            && self.order.bits().len() == 8 * self.keys.element_bytes
-    }
-}
-
-/// What is sorted on its own. All but a whole sort are limited to [`MAX_LEN`] keys.
-#[derive(Clone, Copy)]
-pub(crate) enum Layout {
-    Whole,
-    Rows(Rows),
-    /// At least one offset.
-    Segments {
-        offsets: Integers,
-        count: u32,
-    },
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Payload {
-    Nothing,
-    Values(Array),
-    /// Gets the order of the keys, which are not written.
-    Indices(Array),
-}
-
-/// A sort that the kernels can do as it is.
-#[derive(Clone, Copy)]
-pub(super) struct Sort {
-    pub data: SortArgs,
-    pub widths: Widths,
-}
-
 impl Plan<'_> {
-    pub fn sort(&mut self, mut job: Job) -> Result<()> {
-        if let Layout::Rows(Rows { count: 1, width, .. }) = job.layout {
-            (job.layout, job.len.bound) = (Layout::Whole, width.into());
+    /// Sorts by one aligned key column. The kernels move at most one column of 4 or 8 bytes with it.
+    pub(super) fn sort(&mut self, description: &Description) -> Result<()> {
+        if is_trivial(description) {
+            return Ok(());
         }
-        let Job { keys, len, order, layout, .. } = job;
-        let (keys_alone, is_whole) =
-            (columns(keys.start, Global::NULL), matches!(layout, Layout::Whole));
-        let is_trivial = match (job.payload, layout) {
-            // Offsets are checked whatever there is to sort.
-            (_, Layout::Segments { .. }) => false,
-            (Payload::Indices(_), _) => len.bound == 0,
-            (_, Layout::Rows(Rows { width: 1, .. })) => true,
-            _ => len.bound <= 1 || order.bits().is_empty(),
-        };
-        match job.payload {
-            _ if is_trivial => Ok(()),
-            _ if !is_whole && keys.element_bytes < 4 => self.sort_widened(job),
-            Payload::Indices(indices) => self.choose(
-                job,
-                keys_alone,
-                columns(Global::NULL, indices.start),
+        if let Some(indices) = description.indices {
+            return self.sort_pairs(
+                description,
+                Global::NULL,
+                indices.start,
                 indices.element_bytes,
-            ),
-            Payload::Nothing | Payload::Values(Array { element_bytes: 0, .. }) => {
-                self.choose(job, keys_alone, keys_alone, if job.is_keys_only() { 0 } else { 4 })
+            );
+        }
+        let mut columns = description.moved_values();
+        match (columns.next(), columns.next()) {
+            // A sort by a bit range must be stable, so it takes the kernels for pairs.
+            (None, _) => {
+                let value_bytes = if description.is_keys_only() { 0 } else { 4 };
+                self.sort_pairs(description, Global::NULL, Global::NULL, value_bytes)
             }
-            Payload::Values(Array { start, element_bytes: bytes @ (4 | 8) })
-                if start.address().is_multiple_of(bytes as u64) =>
+            (Some(values), None)
+                if matches!(values.element_bytes, 4 | 8) && values.is_aligned() =>
             {
-                self.choose(job, columns(keys.start, start), columns(keys.start, start), bytes)
+                self.sort_pairs(description, values.start, values.start, values.element_bytes)
             }
-            // Small values travel in words, which costs two streaming copies and no random reads.
-            Payload::Values(values) if values.element_bytes <= 8 => {
-                let words = self.widen(values, len);
-                self.sort(Job { payload: Payload::Values(words), ..job })?;
-                self.narrow(words, values, len)
+            (Some(values), None) if values.element_bytes <= 8 => {
+                self.sort_with_widened_values(description, values)
             }
-            // Large ones stay put while their indices travel, and then move once.
-            Payload::Values(values) => {
-                let indices = self.take_indices(len);
-                let to = columns(keys.start, indices.start);
-                // Those that a kernel makes up count from their span, and cover no gaps.
-                if !is_whole {
-                    self.count_up(indices, len);
-                }
-                let from = if is_whole { keys_alone } else { to };
-                self.scoped(|plan| plan.choose(job, from, to, indices.element_bytes))?;
-                self.permute(values, indices, len)
-            }
+            _ => self.sort_and_gather(description),
         }
     }
 
-    /// Sorts narrow keys as words, since the kernels for spans take nothing less.
-    fn sort_widened(&mut self, job: Job) -> Result<()> {
-        let (words, padding) = (self.widen(job.keys, job.len), 4 - job.keys.element_bytes as u32);
-        let order = job.order.shifted(8 * padding);
-        let order = if job.is_keys_only() { order.down_to_zero() } else { order };
-        self.sort(Job { keys: words, order, ..job })?;
-        match job.payload {
-            Payload::Indices(_) => Ok(()),
-            _ => self.narrow(words, job.keys, job.len),
+    /// Sorts the keys with their indices, and then gathers each values column by those.
+    fn sort_and_gather(&mut self, description: &Description) -> Result<()> {
+        let len = description.device_len();
+        let indices = self.take_indices(len);
+        // The indices that a kernel generates count from their span's start, and skip the gaps between
+        // spans. A gather needs them to cover the whole column.
+        let mut from = Global::NULL;
+        if !matches!(description.spans, Spans::Whole) {
+            self.count_up(indices, len);
+            from = indices.start;
         }
+        self.scoped(|plan| {
+            plan.sort_pairs(description, from, indices.start, indices.element_bytes)
+        })?;
+        description.moved_values().try_for_each(|values| self.permute(values, indices, len))
     }
 
-    /// Scratch that has each element in the top bytes of a word.
-    fn widen(&mut self, array: Array, len: Len) -> Array {
-        let (bytes, encoding) = (array.element_bytes, Encoding::Unsigned);
-        let raw = Field { offset: 0, bytes, encoding, descending: false };
-        self.pack(&[(array, raw)], Integers::NONE, len)
-    }
-
-    /// Undoes [`widen`](Self::widen).
-    fn narrow(&mut self, words: Array, array: Array, len: Len) -> Result<()> {
-        self.copy(words.skip_bytes(words.element_bytes - array.element_bytes), array, len)
-    }
-
-    fn choose(
+    /// Sorts the keys with one column of words. A null `values_in` stands for each key's index, and
+    /// a null `values_out` is not written.
+    fn sort_pairs(
         &mut self,
-        job: Job,
-        from: KeyValueArrays,
-        to: KeyValueArrays,
+        description: &Description,
+        values_in: Global,
+        values_out: Global,
         value_bytes: usize,
     ) -> Result<()> {
-        let [from, to] =
-            [from, to].map(|arrays| KeyValueArrays { value_bytes: value_bytes as u32, ..arrays });
-        let data = SortArgs { order: job.order, from, to, len: job.len };
-        let sort =
-            Sort { data, widths: Widths { key: job.keys.element_bytes, value: value_bytes } };
-        match job.layout {
-            Layout::Whole => self.whole(sort, job.algorithm),
-            Layout::Rows(rows) => self.rows(sort, rows),
-            Layout::Segments { offsets, count } => self.segments(sort, offsets, count),
+        let keys = description.keys[0].array;
+        let is_in_place = matches!(description.keys_out, KeysOut::InPlace);
+        let keys_out = if is_in_place { keys.start } else { Global::NULL };
+        let arrays =
+            |keys, values| KeyValueArrays { keys, values, value_bytes: value_bytes as u32 };
+        let data = SortArgs {
+            order: description.order(),
+            from: arrays(keys.start, values_in),
+            to: arrays(keys_out, values_out),
+            len: description.device_len(),
+        };
+        let mut sort =
+            Sort { data, widths: Widths { key: keys.element_bytes, value: value_bytes } };
+        match description.spans {
+            Spans::Whole => self.whole(sort, description.algorithm.unwrap_or_default()),
+            Spans::Rows { width, .. } if description.span_count() == 1 => {
+                sort.data.len.bound = width as u64;
+                self.whole(sort, Algorithm::Adaptive)
+            }
+            _ if keys.element_bytes < 4 => self.spans_with_widened_keys(sort, description),
+            _ => self.spans(sort, description),
+        }
+    }
+
+    fn spans(&mut self, sort: Sort, description: &Description) -> Result<()> {
+        match description.spans {
+            Spans::Segments { offsets } => {
+                self.segments(sort, offsets.integers(), offsets.len as u32)
+            }
+            _ => self.rows(sort, description.device_rows()),
         }
     }
 
@@ -199,29 +126,47 @@ impl Plan<'_> {
         }
     }
 
-    /// Scratch for a copy of the data.
-    pub(super) fn alternate(&mut self, Sort { data, widths }: Sort) -> KeyValueArrays {
-        let value_bytes = if data.to.values.is_null() { None } else { Some(widths.value) };
-        KeyValueArrays {
-            keys: self.take_array(data.len.bound, widths.key).start,
-            values: value_bytes
-                .map_or(Global::NULL, |bytes| self.take_array(data.len.bound, bytes).start),
-            ..data.to
-        }
+    /// Moves small or misaligned values as words, which costs two streaming copies and no random reads.
+    fn sort_with_widened_values(&mut self, description: &Description, values: Array) -> Result<()> {
+        let len = description.device_len();
+        let words = self.widen(values, len);
+        self.sort_pairs(description, words.start, words.start, words.element_bytes)?;
+        self.narrow(words, values, len)
     }
 
-    /// The output, with scratch for its keys if it has none: somewhere to be between passes.
-    pub(super) fn primary(&mut self, Sort { data, widths }: Sort) -> KeyValueArrays {
-        if data.to.keys.is_null() {
-            return KeyValueArrays {
-                keys: self.take_array(data.len.bound, widths.key).start,
-                ..data.to
-            };
+    /// Sorts keys of 8 or 16 bits as words, because the kernels for rows and segments take no less.
+    fn spans_with_widened_keys(&mut self, mut sort: Sort, description: &Description) -> Result<()> {
+        let (keys, SortArgs { order, len, to, .. }) = (description.keys[0].array, sort.data);
+        let (words, order) =
+            (self.widen(keys, len), order.shifted(32 - 8 * sort.widths.key as u32));
+        sort.data.order = if description.is_keys_only() { order.down_to_zero() } else { order };
+        (sort.data.from.keys, sort.widths.key) = (words.start, words.element_bytes);
+        if to.keys.is_null() {
+            return self.spans(sort, description);
         }
-        data.to
+        sort.data.to.keys = words.start;
+        self.spans(sort, description)?;
+        self.narrow(words, keys, len)
+    }
+
+    /// Copies each element to the top bytes of a word in scratch.
+    fn widen(&mut self, array: Array, len: Len) -> Array {
+        self.pack(&[SortKey::unsigned(array)], Integers::NONE, len)
+    }
+
+    /// Undoes [`widen`](Self::widen).
+    fn narrow(&mut self, words: Array, array: Array, len: Len) -> Result<()> {
+        self.copy(words.skip_bytes(words.element_bytes - array.element_bytes), array, len)
     }
 }
 
-fn columns(keys: Global, values: Global) -> KeyValueArrays {
-    KeyValueArrays { keys, values, value_bytes: 0 }
+/// Whether there is nothing to write or to report.
+fn is_trivial(description: &Description) -> bool {
+    match description.spans {
+        // The device must check the offsets, even if there are no keys.
+        Spans::Segments { .. } => false,
+        _ if description.indices.is_some() => description.len == 0,
+        Spans::Rows { width: 1, .. } => true,
+        _ => description.len <= 1 || description.order().bits().is_empty(),
+    }
 }

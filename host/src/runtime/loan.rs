@@ -81,12 +81,6 @@ impl<'a> Loan<'a> {
         Self { address, len, element_bytes: size_of::<T>(), alignment: align_of::<T>(), owner }
     }
 
-    /// An argument that is only planned for. Planning asks no more of an address than whether it is
-    /// null, and how it is aligned.
-    pub(crate) fn stand_in<T>(len: usize) -> Self {
-        Self::new::<T>(16, len, Owner::Raw)
-    }
-
     pub(crate) fn bytes(&self) -> usize {
         self.len * self.element_bytes
     }

@@ -119,6 +119,11 @@ impl Queue<'_> {
         if is_on_device { Ok(()) } else { Err(Error::WrongDevice { what }) }
     }
 
+    /// Whether the launches go into a graph.
+    pub fn is_captured(&self) -> bool {
+        self.mode != Mode::Run
+    }
+
     /// The address and the size of the present scratch. Both are zero if there is none.
     pub fn scratch(&self) -> (u64, usize) {
         self.resources.scratch.as_ref().map_or((0, 0), |memory| (memory.address(), memory.bytes()))

@@ -1,0 +1,49 @@
+//! Arrays without their element type.
+
+use gpusort_kernels::data::{Integers, Len};
+use gpusort_kernels::simt::Global;
+
+/// An array whose element type is known only by its size.
+#[derive(Clone, Copy)]
+pub(crate) struct Array {
+    pub start: Global,
+    pub len: usize,
+    pub element_bytes: usize,
+}
+
+impl Array {
+    pub fn at(address: u64, len: usize, element_bytes: usize) -> Self {
+        Self { start: Global::at(address), len, element_bytes }
+    }
+
+    /// An array that has no device memory yet, such as a result that is still to be allocated. It can
+    /// be checked and planned for, because planning only asks whether an address is null and how it is
+    /// aligned.
+    pub fn placeholder<T>(len: usize) -> Self {
+        Self::at(16, len, size_of::<T>())
+    }
+
+    pub fn bytes(self) -> usize {
+        self.len * self.element_bytes
+    }
+
+    /// Whether kernels can load each element as one word of its size.
+    pub fn is_aligned(self) -> bool {
+        self.start.address().is_multiple_of(self.element_bytes as u64)
+    }
+
+    /// The array as a kernel parameter. Its elements must be `u32` or `u64`.
+    pub fn integers(self) -> Integers {
+        Integers { array: self.start, wide: self.element_bytes == 8 }
+    }
+
+    /// The array's length as a kernel parameter, cut short by the one element of `len_from`.
+    pub fn len_or(self, len_from: Option<Self>) -> Len {
+        Len { bound: self.len as u64, on_device: len_from.map_or(Integers::NONE, Self::integers) }
+    }
+
+    /// The same stride, starting `bytes` into the first element.
+    pub fn skip_bytes(self, bytes: usize) -> Self {
+        Self { start: Global::at(self.start.address() + bytes as u64), ..self }
+    }
+}

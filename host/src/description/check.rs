@@ -1,0 +1,80 @@
+//! Refuses a description that makes no sense, before anything is allocated or written.
+
+use super::sort::{Description, KeysOut, Spans};
+use crate::algorithm::Algorithm;
+use crate::checks::{check_len, check_len_from, check_numbering, check_short};
+use crate::error::{Error, Result};
+
+impl Description {
+    /// Checks a sort of host or device memory.
+    pub fn check(&self) -> Result<()> {
+        self.keys.iter().try_for_each(|key| check_len("key column", self.len, key.array.len))?;
+        self.values
+            .iter()
+            .try_for_each(|column| check_len("values column", self.len, column.len))?;
+        check_len_from(self.len_from.map(|len| len.len))?;
+        self.check_bits()?;
+        self.check_spans()?;
+        let result_len = self.result_len()?;
+        if let KeysOut::Head { keys, .. } = self.keys_out {
+            check_len("result buffer", result_len, keys.len)?;
+        }
+        if let Some(indices) = self.indices {
+            check_numbering(indices.element_bytes, self.len)?;
+            check_len("index array", result_len, indices.len)?;
+        }
+        Ok(())
+    }
+
+    /// Checks a sort of device memory, where positions within spans have 32 bits, and returns it.
+    pub fn checked_on_device(self) -> Result<Self> {
+        let limited = match (self.keys_out, self.spans) {
+            (KeysOut::Head { .. }, _) => Some("a top-k"),
+            (_, Spans::Rows { .. }) => Some("a sort of rows"),
+            (_, Spans::Segments { .. }) => Some("a sort of segments"),
+            (_, Spans::Whole) => None,
+        };
+        limited.map(|what| check_short(what, self.len)).transpose()?;
+        if let Spans::Segments { offsets } = self.spans {
+            check_short("a list of offsets", offsets.len)?;
+        }
+        self.check().map(|()| self)
+    }
+
+    /// The number of keys in the `k` first of every span, if every span has that many.
+    pub fn head_len(&self, k: usize) -> Result<usize> {
+        self.check_spans()?;
+        let width = if let Spans::Rows { width, .. } = self.spans { width } else { self.len };
+        if k <= width { Ok(self.span_count() * k) } else { Err(Error::TooFewKeys { k, width }) }
+    }
+
+    fn result_len(&self) -> Result<usize> {
+        if let KeysOut::Head { k, .. } = self.keys_out { self.head_len(k) } else { Ok(self.len) }
+    }
+
+    fn check_bits(&self) -> Result<()> {
+        let Some(bits) = self.bits.clone() else { return Ok(()) };
+        let width = 8 * self.keys[0].field.bytes as u32;
+        if bits.start > bits.end || bits.end > width {
+            return Err(Error::BitsOutOfRange { bits, width });
+        }
+        Ok(())
+    }
+
+    fn check_spans(&self) -> Result<()> {
+        let (len, algorithm) = (self.len, self.algorithm.unwrap_or_default());
+        match self.spans {
+            Spans::Whole => Ok(()),
+            _ if algorithm != Algorithm::Adaptive => Err(Error::WholeBuffersOnly { algorithm }),
+            // Only a length of zero is a multiple of a width of zero.
+            Spans::Rows { width, .. } if !len.is_multiple_of(width) => {
+                Err(Error::BadWidth { width, len })
+            }
+            // n segments need n + 1 offsets, so the list cannot be empty.
+            Spans::Segments { offsets } if offsets.len == 0 => {
+                Err(Error::LengthMismatch { what: "list of offsets", expected: 1, found: 0 })
+            }
+            Spans::Rows { .. } | Spans::Segments { .. } => Ok(()),
+        }
+    }
+}

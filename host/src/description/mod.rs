@@ -1,0 +1,14 @@
+//! The untyped description of a sort, which every builder of a sort fills in.
+//!
+//! A description holds addresses and sizes. It borrows nothing, and knows no device. It flows one way:
+//! a builder fills it in, [`Description::check`] validates it, the planner turns it into launches, and
+//! the queue submits those.
+
+mod array;
+mod check;
+mod key;
+mod sort;
+
+pub(crate) use array::Array;
+pub(crate) use key::{Field, SortKey};
+pub(crate) use sort::{Description, KeysOut, Spans};

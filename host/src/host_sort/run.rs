@@ -1,0 +1,45 @@
+//! Checks a sort of host memory, and runs it on the CPU or on the GPU.
+
+use super::capacity::Sizer;
+use super::offsets::Offsets;
+use super::progress::Report;
+use super::slices::Slices;
+use super::workspace::Workspace;
+use super::{batches, cpu};
+use crate::checks::Conflict;
+use crate::description::Description;
+use crate::{Gpu, Result};
+
+/// The `Gpu`, and the options that only a sort of host memory has.
+pub(super) struct HostCall<'a> {
+    gpu: &'a Gpu,
+    pub conflict: Conflict,
+    pub segments: Option<Offsets<'a>>,
+    pub limit: Option<usize>,
+    pub report: Option<Report<'a>>,
+}
+
+impl<'a> HostCall<'a> {
+    pub fn new(gpu: &'a Gpu) -> Self {
+        Self { gpu, conflict: Conflict::default(), segments: None, limit: None, report: None }
+    }
+
+    pub fn run(self, description: &Description, mut slices: Slices) -> Result<()> {
+        self.gpu.refuse_recording()?;
+        self.conflict.check()?;
+        description.check()?;
+        let offsets = self.segments.unwrap_or_else(|| Offsets::of_rows(description));
+        offsets.check(description.len)?;
+
+        let sizer = Sizer { gpu: self.gpu, description, offsets };
+        if description.algorithm.is_none() {
+            // Whether a limit is too small must not depend on whether the keys happen to be in order.
+            self.limit.map(|limit| sizer.fit_limit(limit)).transpose()?;
+            if cpu::try_sort(description, offsets, &mut slices)? {
+                return Ok(());
+            }
+        }
+        let workspace = Workspace::new(sizer, self.limit.unwrap_or(usize::MAX))?;
+        batches::sort(description, offsets, slices, &workspace, self.report)
+    }
+}

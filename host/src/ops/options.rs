@@ -1,0 +1,81 @@
+//! The methods that several builders share. They are macros, and not traits, so that a caller needs
+//! no import. Each expands inside an `impl<'a>` block, for a builder that has a field `call`.
+
+/// Defines `scratch`, `scratch_bytes` and `reserve`. The builder's method `rehearsal` must check its
+/// options, and return its operation with placeholders for the outputs. An argsort passes the name of
+/// its index type, on which its scratch depends.
+macro_rules! scratch_methods {
+    ($($index:ident)?) => {
+        /// Uses this scratch, of at least [`scratch_bytes`](Self::scratch_bytes), in place of the
+        /// stream's own. Its contents and its alignment do not matter. See
+        /// [the example](crate#scratch).
+        pub fn scratch(mut self, scratch: &'a mut impl crate::DataMut<u8>) -> Self {
+            self.call.use_scratch(scratch.lend_mut());
+            self
+        }
+
+        /// The bytes of scratch that this operation needs, which may be none.
+        pub fn scratch_bytes$(<$index: crate::Index>)?(&self) -> crate::Result<usize> {
+            Ok(self.call.dry_plan(&self.rehearsal$(::<$index>)?()?)?.scratch_bytes())
+        }
+
+        /// Allocates the scratch and loads the kernels for this operation, without running it. Running
+        /// it into buffers that you supply then allocates nothing and does not wait.
+        pub fn reserve$(<$index: crate::Index>)?(self) -> crate::Result<()> {
+            self.call.reserve(&self.rehearsal$(::<$index>)?()?)
+        }
+    };
+}
+pub(super) use scratch_methods;
+
+/// Defines `len_from`, which stores its buffer in the field at the given path.
+macro_rules! len_from_method {
+    ($(#[$doc:meta])* $($option:ident).+) => {
+        $(#[$doc])*
+        pub fn len_from<I: crate::Index>(mut self, len: &'a impl crate::Data<I>) -> Self {
+            self.call.len_from(&mut self.$($option).+, len.lend());
+            self
+        }
+    };
+}
+pub(super) use len_from_method;
+
+/// Defines the options of a sort or an argsort that take a buffer.
+macro_rules! buffer_options {
+    () => {
+        /// Sorts each segment `offsets[i]..offsets[i + 1]` on its own, and leaves everything outside
+        /// them alone. Indices count from the start of their segment. There may be at most 2^31 keys.
+        ///
+        /// If the offsets decrease or pass the end of the keys, nothing moves, and the next wait on
+        /// this stream returns [`Error::BadOffsets`](crate::Error::BadOffsets).
+        ///
+        /// ```
+        /// # let gpu = gpusort::Gpu::emulated();
+        /// let (mut keys, offsets) = (gpu.upload(b"fedcba")?, gpu.upload(&[0u32, 3, 5])?);
+        /// gpu.sort(&mut keys).segments(&offsets).run()?;
+        /// assert_eq!(keys.to_vec()?, b"defbca");
+        /// # Ok::<(), gpusort::Error>(())
+        /// ```
+        pub fn segments<I: crate::Index>(mut self, offsets: &'a impl crate::Data<I>) -> Self {
+            let offsets = self.call.input("offset buffer", offsets.lend());
+            let segments = crate::description::Spans::Segments { offsets };
+            self.description.set_spans(segments, &mut self.call.conflict);
+            self
+        }
+
+        super::options::len_from_method! {
+            /// Sorts only as many keys as the one element of `len` says when the sort runs, or all if
+            /// it says more. The rest of each buffer is left alone.
+            ///
+            /// ```
+            /// # let gpu = gpusort::Gpu::emulated();
+            /// let (mut keys, len) = (gpu.upload(b"dcba")?, gpu.upload(&[3u32])?);
+            /// gpu.sort(&mut keys).len_from(&len).run()?;
+            /// assert_eq!(keys.to_vec()?, b"bcda");
+            /// # Ok::<(), gpusort::Error>(())
+            /// ```
+            description.len_from
+        }
+    };
+}
+pub(super) use buffer_options;

@@ -1,0 +1,36 @@
+//! A sort as its kernels see it, and the two buffers that its passes alternate between.
+
+use gpusort_kernels::data::{KeyValueArrays, SortArgs};
+use gpusort_kernels::simt::Global;
+use gpusort_kernels::tuning::Widths;
+
+use super::planner::Plan;
+
+/// A sort of one key column with at most one values column, in widths that there are kernels for.
+#[derive(Clone, Copy)]
+pub(super) struct Sort {
+    pub data: SortArgs,
+    pub widths: Widths,
+}
+
+impl Plan<'_> {
+    /// The primary buffer, which is the output. An argsort outputs no keys, so those get scratch.
+    pub(super) fn primary(&mut self, Sort { data, widths }: Sort) -> KeyValueArrays {
+        if data.to.keys.is_null() {
+            let keys = self.take_array(data.len.bound, widths.key).start;
+            return KeyValueArrays { keys, ..data.to };
+        }
+        data.to
+    }
+
+    /// The alternate buffer: scratch for a copy of the keys and the values.
+    pub(super) fn alternate(&mut self, Sort { data, widths }: Sort) -> KeyValueArrays {
+        let value_bytes = if data.to.values.is_null() { None } else { Some(widths.value) };
+        KeyValueArrays {
+            keys: self.take_array(data.len.bound, widths.key).start,
+            values: value_bytes
+                .map_or(Global::NULL, |bytes| self.take_array(data.len.bound, bytes).start),
+            ..data.to
+        }
+    }
+}

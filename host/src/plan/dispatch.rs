@@ -1,0 +1,17 @@
+//! Where the plan of every sort, argsort and top-k starts.
+
+use super::planner::{Operation, Plan};
+use crate::Result;
+use crate::description::{Description, KeysOut};
+
+impl Operation for Description {
+    fn plan(&self, plan: &mut Plan) -> Result<()> {
+        if let (KeysOut::Head { k, keys }, Some(indices)) = (self.keys_out, self.indices) {
+            return plan.top_k(self, k as u32, keys, indices);
+        }
+        match self.keys[..] {
+            [key] if key.is_column() && key.array.is_aligned() => plan.sort(self),
+            _ => plan.sort_table(self),
+        }
+    }
+}

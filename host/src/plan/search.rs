@@ -1,0 +1,34 @@
+//! Binary searches of sorted keys.
+
+use gpusort_kernels::data::Order;
+use gpusort_kernels::primitives::search::Params;
+use gpusort_kernels::tuning::single::LOWER_BOUND;
+
+use super::planner::{Operation, Plan, tiles};
+use crate::Result;
+use crate::description::Array;
+
+/// For each of the `needles`, the number of `keys` that come before it.
+pub(crate) struct LowerBound {
+    pub keys: Array,
+    pub order: Order,
+    pub len_from: Option<Array>,
+    pub needles: Array,
+    pub bounds: Array,
+}
+
+impl Operation for LowerBound {
+    fn plan(&self, plan: &mut Plan) -> Result<()> {
+        let params = Params {
+            order: self.order,
+            keys: self.keys.start,
+            len: self.keys.len_or(self.len_from),
+            needles: self.needles.start,
+            count: self.needles.len as u64,
+            bounds: self.bounds.integers(),
+        };
+        let kernel = LOWER_BOUND.of(self.keys.element_bytes);
+        plan.launch(kernel, tiles(kernel, params.count), params);
+        Ok(())
+    }
+}
