@@ -6,7 +6,7 @@ use crate::{Access, Fault};
 #[derive(Clone, Copy)]
 pub(crate) struct Visitor {
     pub block: u32,
-    /// Launches and grid barriers divide time into intervals. Nothing else orders two blocks.
+    /// Launches and their phases divide time into intervals. Nothing else orders two blocks.
     pub interval: u32,
 }
 

@@ -113,9 +113,9 @@ pub fn poll() {
     pause(Pause::Wait(State::Polling, 0));
 }
 
-/// Marks that the block has passed a grid barrier, which orders it after all other blocks. One of
-/// its threads calls this.
-pub fn pass_grid_barrier() {
+/// Marks that the block has seen a phase of the launch end. That orders its later accesses after
+/// all that other blocks made in that phase. One of its threads calls this.
+pub fn end_phase() {
     with_block(|block, _| block.interval += 1);
 }
 

@@ -3,11 +3,11 @@
 //! All threads of the block must make each call, unless its description says otherwise.
 
 mod copy;
-mod grid_barrier;
 mod look_back;
 mod merge;
 pub mod network;
 mod packed;
+mod phases;
 mod rank;
 mod ranked;
 mod reserve;
@@ -16,10 +16,10 @@ mod stage;
 mod tile;
 
 pub use copy::copy_in_warp;
-pub use grid_barrier::GridBarrier;
 pub use look_back::{LookBack, MAX_EPOCHS};
 pub use merge::{merge_cut, merge_sort};
 pub use packed::PackedValues;
+pub use phases::{PhaseCounters, Phases};
 pub use rank::{MAX_BUCKETS, Ranking, restore_order};
 pub use ranked::Ranked;
 pub use scan::{BlockScan, Bounds, Sums};

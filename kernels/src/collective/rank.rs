@@ -22,19 +22,19 @@ pub struct Ranking<S> {
     /// The tile.
     pub tile: Tile<S>,
     /// Every digit is below this.
-    pub ways: u32,
+    pub radix: u32,
     /// Whether items with equal digits should keep their order.
     pub stable: bool,
-    /// As many as [`Ranking::room`] says.
+    /// As many as [`Ranking::counters`] says.
     pub counters: Shared<u32>,
     /// Room for the scan.
     pub block_scan: BlockScan<S>,
 }
 
 impl<S: Shape> Ranking<S> {
-    /// The counters that a ranking needs: `ways` for each set, and a spare one for each lane.
-    pub fn room(ways: u32, stable: bool) -> u32 {
-        (if stable { S::WARPS } else { 1 }) * ways + 32
+    /// The counters that a ranking needs: `radix` for each set, and a spare one for each lane.
+    pub fn counters(radix: u32, stable: bool) -> u32 {
+        (if stable { S::WARPS } else { 1 }) * radix + 32
     }
 
     /// Turns each item's digit into its slot. Unused items get their own position. One thread is
@@ -48,11 +48,11 @@ impl<S: Shape> Ranking<S> {
     ) -> S::Items<u32> {
         let (tile, block) = (self.tile, self.tile.block);
         let set = if self.stable { block.warp() } else { 0 };
-        let own = self.counters.skip(set * self.ways);
-        let digits = tile.pad(digits, |_| (self.sets() - set) * self.ways + warp::lane());
+        let own = self.counters.skip(set * self.radix);
+        let digits = tile.pad(digits, |_| (self.sets() - set) * self.radix + warp::lane());
         let mine = S::items(|i| own.counter(digits[i]));
         block.sync();
-        for counter in block.cover(self.sets() * self.ways) {
+        for counter in block.cover(self.sets() * self.radix) {
             self.counters.store(counter, 0);
         }
         block.sync();
@@ -92,10 +92,10 @@ impl<S: Shape> Ranking<S> {
         let block = self.tile.block;
         let mut done = 0;
         // A thread takes two digits, whose counts share one scan as its low and its high half.
-        for first in strided(0, self.ways, 2 * S::THREADS) {
+        for first in strided(0, self.radix, 2 * S::THREADS) {
             let digits = [0, 1].map(|half| first + half * S::THREADS + block.thread());
-            let counter = |set, digit| set * self.ways + digit;
-            let counts = digits.map(|digit| match digit < self.ways {
+            let counter = |set, digit| set * self.radix + digit;
+            let counts = digits.map(|digit| match digit < self.radix {
                 true => {
                     S::steps(self.sets()).map(|set| self.counters.load(counter(set, digit))).sum()
                 }
@@ -104,7 +104,7 @@ impl<S: Shape> Ranking<S> {
             let sums = self.block_scan.exclusive_sum(block, counts[1] << 16 | counts[0]);
             for half in 0..2 {
                 let (digit, field) = (digits[half], |sum: u32| (sum >> (16 * half)) & 0xffff);
-                if digit < self.ways {
+                if digit < self.radix {
                     let mut start = done + field(sums.before);
                     on_run(digit, start..start + counts[half]);
                     for set in S::steps(self.sets()) {
@@ -126,7 +126,7 @@ impl<S: Shape> Ranking<S> {
         let bits = (0..S::ITEMS).map(|i| u32::from(counters[i] == common) << i).sum();
         // The compiler would keep a flag for each item, if it knew what these bits say.
         let (in_clump, spare) =
-            (opaque(bits), self.counters.counter(self.sets() * self.ways + warp::lane()));
+            (opaque(bits), self.counters.counter(self.sets() * self.radix + warp::lane()));
         let is_in_clump = |bits: u32, i: u32| bits >> i & 1 != 0;
         let slots = S::items(|i| {
             self.start_row();

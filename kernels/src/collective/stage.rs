@@ -108,7 +108,7 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
 
     /// A ranking that keeps its counters in `words`.
     pub fn ranking(self, tile: Tile<S>, buckets: u32, stable: bool) -> Ranking<S> {
-        Ranking { tile, ways: buckets, stable, counters: self.words, block_scan: self.block_scan }
+        Ranking { tile, radix: buckets, stable, counters: self.words, block_scan: self.block_scan }
     }
 
     /// Stages the [`Tag`]s of parked keys in stable order of their digits. See [`Ranking::slots`].

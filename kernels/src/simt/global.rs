@@ -148,13 +148,13 @@ impl Global<u32> {
         }
     }
 
-    /// Reads the element, and sees all that preceded the releases that made its value. Only the
-    /// grid barrier uses this, and the emulator takes it to be one.
+    /// Reads the element, and sees all that preceded the releases that made its value. Only
+    /// [`Phases`](crate::collective::Phases) uses this, and the emulator takes it to end a phase.
     pub fn load_acquire(self) -> u32 {
         on_target! {
             gpu => ptx!(reg32 = "ld.acquire.gpu.global.u32 {}, [{}];", in(reg64) self.address),
             emulator => {
-                thread::pass_grid_barrier();
+                thread::end_phase();
                 self.load_relaxed()
             },
         }

@@ -122,7 +122,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Pass<K, V, S> {
 
     fn carve(arena: &mut Arena) -> Self {
         Self {
-            stage: Stage::carve(arena, Ranking::<S>::room(RADIX, true)),
+            stage: Stage::carve(arena, Ranking::<S>::counters(RADIX, true)),
             ticket: arena.take(1),
             starts: arena.take(RADIX + 1),
             offsets: arena.take(RADIX),

@@ -5,8 +5,8 @@
 use crate::data::{NoValue, Payload, Word};
 use crate::kernel::{Entry, Info};
 use crate::simt::{Dims, Shape};
-use crate::sorts::adaptive::launches::{Finish, SplitPieces, SplitTop, Survey};
-use crate::sorts::adaptive::plan::Plan;
+use crate::sorts::adaptive::launches::{Finish, SampleSpans, SplitPieces, SplitTop};
+use crate::sorts::adaptive::plan::PlanPieces;
 use crate::sorts::adaptive::rounds::Rounds;
 use crate::sorts::adaptive::{self};
 use crate::sorts::block_sort::{self, BlockSort};
@@ -118,7 +118,7 @@ impl OneBlock {
 }
 
 family!(Adaptive {
-    survey: adaptive::Params,
+    sample: adaptive::Params,
     split_top: adaptive::Params,
     plan: adaptive::Params,
     split_pieces: adaptive::Params,
@@ -140,9 +140,9 @@ impl Adaptive {
     >() -> Self {
         Self {
             widths: Widths::of::<K, V>(),
-            survey: Entry::of::<Survey<K, Sample>>(),
+            sample: Entry::of::<SampleSpans<K, Sample>>(),
             split_top: Entry::of::<SplitTop<K, V, Split>>(),
-            plan: Entry::of::<Plan<K, Sample>>(),
+            plan: Entry::of::<PlanPieces<K, Sample>>(),
             split_pieces: Entry::of::<SplitPieces<K, V, Split>>(),
             finish: Entry::of::<Finish<K, V, Bucket>>(),
             rounds: Entry::of::<Rounds<K, V, Round>>(),

@@ -1,16 +1,17 @@
-//! The two ways for a bucket to get from the spare copy to its place: sorted, or piece by piece.
+//! Moves a bucket from the alternate buffer to its place in the output. A block sorts it on the way
+//! if it fits. Otherwise all blocks copy it, piece by piece.
 
-use super::Params;
-use super::cutting::{Cutting, list_fill};
-use super::runs::Gatherer;
-use super::workspace::{Column, Leftover, List, ONE_ORDINAL};
+use super::gather::Gatherer;
+use super::params::Params;
+use super::pieces::{Division, list_fill};
+use super::workspace::{Bucket, EQUALITY, List, NO_REGION, Oversized};
 use crate::collective::{Bounds, Tile};
 use crate::data::{Payload, Span, Word};
 use crate::kernel::Kernel;
-use crate::simt::{Arena, Block, Pending, Shape, Shared};
+use crate::simt::{Arena, Block, Shape, Shared};
 use crate::sorts::block_sort::BlockSort;
 
-/// A block fills this many tiles in about the time that it takes to sort one.
+/// A block fills this many tiles with one key in about the time that it takes to sort one tile.
 const FILL_TILES: u32 = 4;
 
 #[derive(Clone, Copy)]
@@ -27,34 +28,31 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
         Self { sort, gatherer, mailbox: arena.take(2) }
     }
 
-    /// Sorts this block's share of a round's buckets, and lists those that are too large.
-    pub fn finish(self, block: Block<S>, params: &Params, round: u32) {
-        let work = &params.work;
-        // The barrier that `locate` starts with keeps one bucket from the memory of the last.
-        let (findings, count) = (params.findings(), work.length(round, List::Buckets).load(0u32));
-        if block.index() >= count || findings.direction().is_some() {
-            return;
-        }
-        let fetch = |number: u32| Pending::load(work.buckets, number.min(count - 1));
-        let mut next = fetch(block.index());
-        for number in block.jobs(count) {
-            let mut column = core::mem::replace(&mut next, fetch(number + block.count())).get();
-            let is_one_key = !V::STABLE && column.stride & ONE_ORDINAL != 0;
-            column.stride &= !ONE_ORDINAL;
-            let extent = self.gatherer.locate(block, work.last.table, column, 0);
-            if is_one_key {
-                self.fill(block, params, round, extent, work.last.cuts.cast().load(number));
-            } else if extent.len > S::TILE {
-                self.leave_over(block, params, round, column, extent);
-            } else if extent.len > 0 {
-                let tile = Tile::new(block, extent.len);
-                let keys = self.load(tile, params);
-                self.sort.sort(tile, keys, &params.data.order, params.data.to, extent.start.into());
-            }
+    /// Sorts `bucket`, which is entry `number` of its list, or lists its pieces if it is too large.
+    /// Two calls need no barrier between them.
+    pub fn finish(
+        self,
+        block: Block<S>,
+        params: &Params,
+        round: u32,
+        number: u32,
+        mut bucket: Bucket,
+    ) {
+        let (work, all_equal) = (&params.work, bucket.stride & EQUALITY != 0);
+        bucket.stride &= !EQUALITY;
+        let extent = self.gatherer.locate(block, work.last.table, bucket, 0);
+        if all_equal && !V::STABLE {
+            self.fill(block, params, round, extent, work.last.splitters.cast().load(number));
+        } else if extent.len > S::TILE {
+            self.list_oversized(block, params, round, (bucket, all_equal), extent);
+        } else if extent.len > 0 {
+            let tile = Tile::new(block, extent.len);
+            let keys = self.load(tile, params);
+            self.sort.sort(tile, keys, &params.data.order, params.data.to, extent.start.into());
         }
     }
 
-    /// Writes a bucket of equal bare keys without reading it, or leaves a long one to all blocks.
+    /// Writes a keys-only equality bucket without reading it. All blocks share a long one.
     fn fill(self, block: Block<S>, params: &Params, round: u32, extent: Span, ordinal: K) {
         if extent.len > FILL_TILES * S::TILE {
             return list_fill(block, params, round, extent, ordinal, self.mailbox);
@@ -68,51 +66,53 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
         self.sort.stage.gather(tile, params.alternate, self.gatherer.indices(tile))
     }
 
-    fn leave_over(
+    /// Lists a bucket's pieces to be copied back. Unless its keys are all equal, it also becomes a
+    /// region of the next round.
+    fn list_oversized(
         self,
         block: Block<S>,
         params: &Params,
         round: u32,
-        column: Column,
+        (bucket, all_equal): (Bucket, bool),
         extent: Span,
     ) {
-        let (work, Span { start, len }) = (&params.work, extent);
-        let (lengths, strays) = (work.lengths(round), len.div_ceil(params.stray_len));
-        let [segment] = block.reserve(self.mailbox, lengths, [(List::Leftovers, 1)]);
-        let [first] = block.reserve(self.mailbox.skip(1), lengths, [(List::Strays, strays)]);
-        if block.thread() == 0 {
-            work.leftovers.store(segment, Leftover { start, len, first_stray: first });
+        let (work, Span { start, len }, piece_len) = (&params.work, extent, params.round_tile);
+        let counts =
+            [(List::Oversized, u32::from(!all_equal)), (List::Copies, len.div_ceil(piece_len))];
+        let [number, first_copy] = block.reserve(self.mailbox, work.lengths(round), counts);
+        if block.thread() == 0 && !all_equal {
+            work.oversized.store(number, Oversized { start, len, first_copy });
         }
-        let cutting = Cutting { column, extent, piece_len: params.stray_len, segment, group: 1 };
-        let (keys_in, place) = (|row| column.run(work.last.table, row).1, |number| first + number);
-        cutting.cut(block, self.sort.stage.block_scan, keys_in, (work.strays, place), |_, _| ());
+        let region = if all_equal { NO_REGION } else { number };
+        Division { bucket, extent, piece_len, region, group: 1 }.list(
+            block,
+            self.sort.stage.block_scan,
+            |row| bucket.run(work.last.table, row).1,
+            (work.copies, |number| first_copy + number),
+            |_, _| (),
+        );
     }
 
-    /// Writes this block's share of a round's strays home, and notes their bounds.
-    pub fn bring_home(self, block: Block<S>, params: &Params, round: u32) {
+    /// Copies one listed piece to the primary buffer, and records its bounds for the next round. A
+    /// barrier must separate two calls.
+    pub fn copy_back(self, block: Block<S>, params: &Params, number: u32) {
         let (work, stage, order) = (&params.work, self.sort.stage, &params.data.order);
-        let stray_bounds = work.stray_bounds.cast::<Bounds<K>>();
-        for number in block.jobs(work.length(round, List::Strays).load(0u32)) {
-            let piece = work.strays.load(number);
-            let tile = Tile::new(block, piece.len);
-            if !V::STABLE && piece.column.rows == 0 {
-                let key = order.key(stray_bounds.load(number).min);
-                tile.write(params.primary.keys.cast().skip(piece.target), |_| key);
-            } else {
-                self.gatherer.locate(block, work.last.table, piece.column, piece.skip);
-                let keys = self.load(tile, params);
-                let bounds =
-                    stage.block_scan.bounds(block, tile.bounds(order.ordinals::<K, S>(keys)));
-                if block.thread() == 0 {
-                    stray_bounds.store(number, bounds);
-                }
-                if !V::STABLE {
-                    stage.park(tile, stage.keys, keys);
-                    block.sync();
-                }
-                stage.store(tile, params.primary, piece.target.into(), |slot| slot);
-            }
+        let (piece, all_bounds) = (work.copies.load(number), work.copy_bounds.cast::<Bounds<K>>());
+        let tile = Tile::new(block, piece.len);
+        if !V::STABLE && piece.bucket.rows == 0 {
+            let key = order.key(all_bounds.load(number).min);
+            return tile.write(params.primary.keys.cast().skip(piece.target), |_| key);
+        }
+        self.gatherer.locate(block, work.last.table, piece.bucket, piece.skip);
+        let keys = self.load(tile, params);
+        let bounds = stage.block_scan.bounds(block, tile.bounds(order.ordinals::<K, S>(keys)));
+        if block.thread() == 0 {
+            all_bounds.store(number, bounds);
+        }
+        if !V::STABLE {
+            stage.park(tile, stage.keys, keys);
             block.sync();
         }
+        stage.store(tile, params.primary, piece.target.into(), |slot| slot);
     }
 }

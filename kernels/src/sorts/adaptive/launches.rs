@@ -1,27 +1,29 @@
-//! The kernels of round 0, in the order of their launches, but for [`Plan`](super::plan::Plan),
-//! which comes between the splits.
+//! The kernels of round 0, in the order of their launches. [`PlanPieces`](super::plan::PlanPieces)
+//! runs between the two splits.
 
 use super::finish::Finisher;
-use super::runs::Gatherer;
-use super::split::Splitter;
-use super::survey::Surveyor;
-use super::workspace::{List, Segment};
-use super::{Params, presorted};
+use super::gather::Gatherer;
+use super::params::Params;
+use super::presorted::{self, InputOrder};
+use super::sampler::Sampler;
+use super::split::TileSplit;
+use super::workspace::{List, Region};
 use crate::collective::Tile;
 use crate::data::{Payload, Span, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Pending, Shape};
 
-/// Chooses each span's map. If there is but one, the other blocks check whether it is in order.
-pub struct Survey<K, S>(Surveyor<K, S>);
+/// Samples each span, and chooses how to split it. If there is only one span, the other blocks
+/// check whether it is already in order.
+pub struct SampleSpans<K, S>(Sampler<K, S>);
 
-impl<K: Word, S: Shape> Kernel for Survey<K, S> {
-    name!(Survey<K: Word, S: Shape>);
+impl<K: Word, S: Shape> Kernel for SampleSpans<K, S> {
+    name!(SampleSpans<K: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        Self(Surveyor::carve(arena))
+        Self(Sampler::carve(arena))
     }
 
     fn run(self, block: Block<S>, params: &Params) {
@@ -32,7 +34,7 @@ impl<K: Word, S: Shape> Kernel for Survey<K, S> {
         for number in block.jobs(spans.rows.count) {
             let span = spans.get(number, params.len());
             if span.len > 0 {
-                self.survey(block, params, number, span);
+                self.sample(block, params, number, span);
             }
             if spans.are_listed() {
                 self.list_tiles(block, params, number, span);
@@ -41,25 +43,23 @@ impl<K: Word, S: Shape> Kernel for Survey<K, S> {
     }
 }
 
-impl<K: Word, S: Shape> Survey<K, S> {
-    /// Ends with a barrier.
-    fn survey(&self, block: Block<S>, params: &Params, number: u32, span: Span) {
-        let (Self(surveyor), limits) = (self, params.limits);
+impl<K: Word, S: Shape> SampleSpans<K, S> {
+    /// Publishes the region of span `number`. Ends with a barrier.
+    fn sample(&self, block: Block<S>, params: &Params, number: u32, span: Span) {
+        let (Self(sampler), limits) = (self, params.limits);
         let is_top = span.len > limits.one_split;
-        let ways = if is_top {
-            limits.top(span.len)
-        } else {
-            limits.to_finish(span.len, limits.min_buckets)
+        let fan_out = match is_top {
+            true => limits.top(span.len),
+            false => limits.to_finish(span.len, limits.min_buckets),
         };
-        let segment = Segment {
-            span,
-            ..surveyor.survey::<8>(block, params, params.data.from.keys, span, ways)
-        };
+        let keys = params.data.from.keys;
+        let region =
+            Region { span, ..sampler.sample_span::<8>(block, params, keys, span, fan_out) };
         if is_top {
-            surveyor.publish_top(block, params, number, segment);
+            sampler.publish_top(block, params, number, region);
         } else {
-            let place = params.work.first_segments.skip(number);
-            surveyor.publish_last(block, params, (0, params.split_tile), place, segment);
+            let place = params.work.span_regions.skip(number);
+            sampler.publish_last(block, params, (0, params.split_tile), place, region);
         }
         block.sync();
     }
@@ -73,8 +73,8 @@ impl<K: Word, S: Shape> Survey<K, S> {
     }
 }
 
-/// Splits each tile of the input by its span's map.
-pub struct SplitTop<K, V, S>(Splitter<K, V, S>);
+/// Orders each tile of the input by the buckets of its span.
+pub struct SplitTop<K, V, S>(TileSplit<K, V, S>);
 
 impl<K: Word, V: Payload, S: Shape> Kernel for SplitTop<K, V, S> {
     name!(SplitTop<K: Word, V: Payload, S: Shape>);
@@ -82,14 +82,14 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitTop<K, V, S> {
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        Self(Splitter::carve(arena))
+        Self(TileSplit::carve(arena))
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let findings = params.findings();
-        let (Self(splitter), work, spans) = (self, &params.work, params.spans.resolve());
+        let input_order = InputOrder::load(params);
+        let (Self(split), work, spans) = (self, &params.work, params.spans.resolve());
         let [number, skip] = match (spans.are_listed(), spans.rows.count) {
-            (true, _) if block.index() >= work.length(0, List::Tiles).load(0u32) => return,
+            (true, _) if block.index() >= work.length(0, List::Tiles) => return,
             (true, _) => work.tiles.load(block.index()),
             (false, 1) => [0, block.index() * S::TILE],
             (false, _) => {
@@ -100,18 +100,18 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitTop<K, V, S> {
         let span = spans.get(number, params.len());
         let (tile, start) =
             (Tile::starting_at(block, skip.into(), span.len.into()), span.start + skip);
-        if tile.len == 0 || findings.direction().is_some() {
+        if tile.len == 0 || input_order.direction().is_some() {
             return;
         }
-        let segment = Pending::load(work.first_segments, number);
-        let keys = splitter.stage.load(tile, params.data.from, start.into(), span.start.into());
-        splitter.split(tile, keys, params, &segment.get(), start);
+        let region = Pending::load(work.span_regions, number);
+        let keys = split.stage.load(tile, params.data.from, start.into(), span.start.into());
+        split.run(tile, keys, params, &region.get(), start);
     }
 }
 
-/// Gathers each piece, and splits it by its segment's map.
+/// Gathers each piece of a top-level bucket, and orders it by the buckets of the next level.
 pub struct SplitPieces<K, V, S> {
-    splitter: Splitter<K, V, S>,
+    split: TileSplit<K, V, S>,
     gatherer: Gatherer<S>,
 }
 
@@ -121,29 +121,27 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitPieces<K, V, S> {
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        let splitter = Splitter::carve(arena);
-        Self {
-            splitter,
-            gatherer: Gatherer::carve(arena, splitter.stage.words, splitter.stage.block_scan),
-        }
+        let split = TileSplit::carve(arena);
+        Self { split, gatherer: Gatherer::carve(arena, split.stage.words, split.stage.block_scan) }
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let (Self { splitter, gatherer }, work) = (self, &params.work);
+        let (Self { split, gatherer }, work) = (self, &params.work);
         let piece = work.pieces.load(block.index());
-        // A gap in the list. Testing both halves of the piece makes all its loads start at once.
-        if (piece.column.rows == 0) | (piece.len == 0) {
+        // Skip a gap in the list. Testing a field from each half of the piece keeps the compiler
+        // from delaying the second half's load until after the test.
+        if (piece.bucket.rows == 0) | (piece.len == 0) {
             return;
         }
-        let segment = Pending::load(work.segments, piece.segment);
-        gatherer.locate(block, work.top.table, piece.column, piece.skip);
+        let region = Pending::load(work.regions, piece.region);
+        gatherer.locate(block, work.top.table, piece.bucket, piece.skip);
         let tile = Tile::new(block, piece.len);
-        let keys = splitter.stage.gather(tile, params.primary, gatherer.indices(tile));
-        splitter.split(tile, keys, params, &segment.get().last(), piece.target);
+        let keys = split.stage.gather(tile, params.primary, gatherer.indices(tile));
+        split.run(tile, keys, params, &region.get().not_top(), piece.target);
     }
 }
 
-/// Gathers each bucket, and sorts it into its place.
+/// Gathers each bucket, and sorts it into its place in the output.
 pub struct Finish<K, V, S>(Finisher<K, V, S>);
 
 impl<K: Word, V: Payload, S: Shape> Kernel for Finish<K, V, S> {
@@ -156,6 +154,16 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Finish<K, V, S> {
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        self.0.finish(block, params, 0);
+        let (input_order, count) = (InputOrder::load(params), params.work.length(0, List::Buckets));
+        if block.index() >= count || input_order.direction().is_some() {
+            return;
+        }
+        // The next bucket's entry loads while this one is sorted.
+        let fetch = |number: u32| Pending::load(params.work.buckets, number.min(count - 1));
+        let mut next = fetch(block.index());
+        for number in block.jobs(count) {
+            let bucket = core::mem::replace(&mut next, fetch(number + block.count())).get();
+            self.0.finish(block, params, 0, number, bucket);
+        }
     }
 }

@@ -1,35 +1,37 @@
-//! Input that is in order already, or in the reverse of it.
+//! Detects input that is already in order, or in reverse order.
 
-use super::Params;
+use super::params::Params;
 use crate::data::{Payload, Word};
 use crate::simt::{Block, Global, Plain, Shape, strided};
 
-/// Pairs of keys that a thread has in flight.
+/// How many pairs of neighbours a thread loads at once while it checks.
 const BATCH: usize = 4;
+
+/// How many pairs of elements a thread swaps at once while it reverses.
+const SWAPS: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
     Ascending,
-    /// With no ties, unless the keys are keys_only: reversing would change their order.
+    /// Strictly so, unless the sort is keys-only: reversing would change the order of ties.
     Descending,
 }
 
-/// What [`check`] found. Its reader does not wait for memory until it asks for the direction.
-pub struct Findings {
+/// What [`check`] found. Loading it does not stall the warp until `direction` is called.
+pub struct InputOrder {
     is_checked: bool,
-    breaks: u64,
+    flags: u64,
 }
 
-impl Findings {
+impl InputOrder {
     pub fn load(params: &Params) -> Self {
-        let breaks = params.work.breaks(Direction::Ascending).cast().load(0u32);
-        Self { is_checked: params.checks_order, breaks }
+        Self { is_checked: params.checks_order, flags: params.work.order_flags().cast().load(0u32) }
     }
 
-    /// The order that the input is in, if it needs no splitting.
+    /// The order that the whole input is in, if it has one.
     pub fn direction(&self) -> Option<Direction> {
         let holds = |&direction: &Direction| {
-            self.is_checked & ((self.breaks >> (32 * direction as u32)) as u32 == 0)
+            self.is_checked & ((self.flags >> (32 * direction as u32)) as u32 == 0)
         };
         Some(Direction::Ascending).filter(holds).or(Some(Direction::Descending).filter(holds))
     }
@@ -40,9 +42,8 @@ impl Findings {
 pub fn check<K: Word, S: Shape>(block: Block<S>, params: &Params, share: u32, shares: u32) {
     let (keys, order) = (params.data.from.keys.cast::<K>(), &params.data.order);
     let (last, tile) = (params.len().saturating_sub(1), S::THREADS * BATCH as u32);
-    let flags = [Direction::Ascending, Direction::Descending]
-        .map(|direction| params.work.breaks(direction));
-    let mut broken = [false; 2];
+    let flags = [0u32, 1].map(|direction| params.work.order_flags().skip(direction));
+    let mut ruled_out = [false; 2];
     for start in strided(share * tile, last, shares * tile) {
         let pairs: [_; BATCH] = core::array::from_fn(|j| {
             let left = keys.skip((start + j as u32 * S::THREADS + block.thread()).min(last - 1));
@@ -54,46 +55,50 @@ pub fn check<K: Word, S: Shape>(block: Block<S>, params: &Params, share: u32, sh
             seen[0] |= left > right;
             seen[1] |= (left < right) | (left == right) & !params.keys_only;
         }
-        for which in 0..2 {
-            if !broken[which] && block.any(seen[which]) {
-                broken[which] = true;
-                block.cover(1).for_each(|_| flags[which].store_relaxed(1));
+        for direction in 0..2 {
+            if !ruled_out[direction] && block.any(seen[direction]) {
+                ruled_out[direction] = true;
+                block.cover(1).for_each(|_| flags[direction].store_relaxed(1));
             }
         }
-        if broken == [true; 2] {
+        if ruled_out == [true; 2] {
             return;
         }
     }
 }
 
-/// Reverses the input in place, if that is all it needs.
-pub fn finish<K: Word, V: Payload, S: Shape>(
-    block: Block<S>,
-    params: &Params,
-    direction: Direction,
-) {
-    let columns = params.data.to;
-    if direction == Direction::Descending {
-        reverse(block, columns.keys.cast::<K>(), params.len());
-        if V::STABLE && !columns.values.is_null() {
-            reverse(block, columns.values.cast::<V>(), params.len());
-        }
+/// How many calls of [`reverse`] the input needs.
+pub fn reversal_tiles<S: Shape>(params: &Params) -> u32 {
+    (params.len() / 2).div_ceil(S::THREADS * SWAPS as u32)
+}
+
+/// Swaps tile `number` of the input's first half with its mirror image in the second.
+pub fn reverse<K: Word, V: Payload, S: Shape>(block: Block<S>, params: &Params, number: u32) {
+    let (arrays, len) = (params.data.to, params.len());
+    swap_tile(block, arrays.keys.cast::<K>(), len, number);
+    if arrays.values_are_words::<V>() {
+        swap_tile(block, arrays.values.cast::<V>(), len, number);
+    } else if let Some(values) = arrays.packed_values::<V>() {
+        let lows = low_indices(block, number);
+        (0..SWAPS)
+            .filter(|&j| lows[j] < len / 2)
+            .for_each(|j| values.swap(lows[j].into(), (len - 1 - lows[j]).into()));
     }
 }
 
-fn reverse<T: Plain, S: Shape>(block: Block<S>, array: Global<T>, len: u32) {
-    const PAIRS: usize = 2;
-    let tile = S::THREADS * PAIRS as u32;
-    for number in block.jobs((len / 2).div_ceil(tile)) {
-        let lows: [_; PAIRS] =
-            core::array::from_fn(|j| number * tile + j as u32 * S::THREADS + block.thread());
-        let pairs =
-            lows.map(|low| (low < len / 2).then(|| (array.load(low), array.load(len - 1 - low))));
-        for j in 0..PAIRS {
-            if let Some((first, second)) = pairs[j] {
-                array.store(lows[j], second);
-                array.store(len - 1 - lows[j], first);
-            }
+/// This thread's indices in tile `number` of the first half.
+fn low_indices<S: Shape>(block: Block<S>, number: u32) -> [u32; SWAPS] {
+    core::array::from_fn(|j| (number * SWAPS as u32 + j as u32) * S::THREADS + block.thread())
+}
+
+fn swap_tile<T: Plain, S: Shape>(block: Block<S>, array: Global<T>, len: u32, number: u32) {
+    let lows = low_indices(block, number);
+    let pairs =
+        lows.map(|low| (low < len / 2).then(|| (array.load(low), array.load(len - 1 - low))));
+    for j in 0..SWAPS {
+        if let Some((first, second)) = pairs[j] {
+            array.store(lows[j], second);
+            array.store(len - 1 - lows[j], first);
         }
     }
 }

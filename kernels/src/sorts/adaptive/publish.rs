@@ -1,61 +1,61 @@
-//! Gives a surveyed segment its room in the lists and tables.
+//! Reserves a sampled region's entries in the lists and tables, and stores it for the split.
 
-use super::survey::Surveyor;
-use super::workspace::{Column, GROUP, Level, List, ONE_ORDINAL, Segment};
-use super::{Params, map};
+use super::classifier::is_equality_bucket;
+use super::params::Params;
+use super::sampler::Sampler;
+use super::workspace::{Bucket, EQUALITY, GROUP, Level, List, Region};
 use crate::data::Word;
 use crate::simt::{Block, Global, Shape};
 
-impl<K: Word, S: Shape> Surveyor<K, S> {
-    /// Stores a segment whose buckets will be split again, as that of span `number`.
-    pub fn publish_top(self, block: Block<S>, params: &Params, number: u32, mut segment: Segment) {
-        let (work, rows, ways) =
-            (&params.work, segment.span.len.div_ceil(params.split_tile), segment.ways);
-        let rooms = [
-            (List::TopBuckets, ways),
-            (List::TopTable, rows * (ways + 1)),
-            (List::TopSums, rows.div_ceil(GROUP) * ways),
-            (List::Pieces, rows + ways),
+impl<K: Word, S: Shape> Sampler<K, S> {
+    /// Stores the region of span `number`, whose buckets will be split again.
+    pub fn publish_top(self, block: Block<S>, params: &Params, number: u32, mut region: Region) {
+        let (work, rows, buckets) =
+            (&params.work, region.span.len.div_ceil(params.split_tile), region.buckets);
+        let counts = [
+            (List::TopBuckets, buckets),
+            (List::TopTable, rows * (buckets + 1)),
+            (List::TopSums, rows.div_ceil(GROUP) * buckets),
+            (List::Pieces, rows + buckets),
         ];
-        [segment.first_bucket, segment.table, segment.sums, segment.first_piece] =
-            block.reserve(self.mailbox, work.lengths(0), rooms);
-        segment.is_top = 1;
-        self.store(block, work.top, work.first_segments.skip(number), segment);
-        block.cover(ways).for_each(|way| work.top_owners.store(segment.first_bucket + way, number));
+        [region.first_bucket, region.table, region.sums, region.first_piece] =
+            block.reserve(self.mailbox, work.lengths(0), counts);
+        region.is_top = 1;
+        self.store(block, work.top, work.span_regions.skip(number), region);
+        block.cover(buckets).for_each(|i| work.top_owners.store(region.first_bucket + i, number));
     }
 
-    /// Stores at `place` a segment that will be split in tiles of `tile`, and lists its buckets to
-    /// be finished.
+    /// Stores at `place` a region that will be split in tiles of `tile` keys, and lists its buckets
+    /// for the block sort.
     pub fn publish_last(
         self,
         block: Block<S>,
         params: &Params,
         (round, tile): (u32, u32),
-        place: Global<Segment>,
-        mut segment: Segment,
+        place: Global<Region>,
+        mut region: Region,
     ) {
-        let (work, entries) = (&params.work, segment.span.len.div_ceil(tile) * (segment.ways + 1));
-        let rooms = [(List::Buckets, segment.ways), (List::Table, entries)];
-        [segment.first_bucket, segment.table] =
-            block.reserve(self.mailbox, work.lengths(round), rooms);
-        self.store(block, work.last, place, segment);
-        for bucket in block.cover(segment.ways) {
-            let mut column = Column::of(&segment, bucket, tile);
-            if params.keys_only && map::has_one_ordinal(&segment, bucket, |cut| self.cuts.load(cut))
-            {
-                column.stride |= ONE_ORDINAL;
+        let (work, entries) = (&params.work, region.span.len.div_ceil(tile) * (region.buckets + 1));
+        let counts = [(List::Buckets, region.buckets), (List::Table, entries)];
+        [region.first_bucket, region.table] =
+            block.reserve(self.mailbox, work.lengths(round), counts);
+        self.store(block, work.last, place, region);
+        for number in block.cover(region.buckets) {
+            let mut bucket = Bucket::of(&region, number, tile);
+            if is_equality_bucket(&region, number, |i| self.splitters.load(i)) {
+                bucket.stride |= EQUALITY;
             }
-            work.buckets.store(segment.first_bucket + bucket, column);
+            work.buckets.store(region.first_bucket + number, bucket);
         }
     }
 
-    fn store(self, block: Block<S>, level: Level, place: Global<Segment>, segment: Segment) {
+    fn store(self, block: Block<S>, level: Level, place: Global<Region>, region: Region) {
         if block.thread() == 0 {
-            place.store(0u32, segment);
+            place.store(0u32, region);
         }
-        if segment.searches != 0 {
-            for cut in block.cover(segment.ways - 1) {
-                level.cuts.cast().store(segment.first_bucket + cut, self.cuts.load(cut));
+        if region.has_splitters != 0 {
+            for i in block.cover(region.buckets - 1) {
+                level.splitters.cast().store(region.first_bucket + i, self.splitters.load(i));
             }
         }
     }

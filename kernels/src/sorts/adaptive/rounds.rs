@@ -1,22 +1,25 @@
-//! Rounds of survey, split and finish, in one cooperative launch.
+//! Repeats sample, split and block sort until no bucket is too large, in one launch.
 //!
-//! The host cannot know how many rounds the data will need, and most need none after the first. So
-//! this kernel loops on the device, with a grid barrier in the place of each launch.
+//! The host cannot know how many rounds the data will need, and most data needs none after the
+//! first. So this kernel loops on the device, and each step is one of its [`Phases`].
 
 use super::finish::Finisher;
-use super::split::Splitter;
-use super::survey::{Surveyor, dividing};
-use super::workspace::{Leftover, List, NO_SEGMENT, SURE_WAYS, Segment};
-use super::{Params, presorted};
-use crate::collective::{Bounds, GridBarrier, Tile};
+use super::limits::MIN_RANGE_BUCKETS;
+use super::params::Params;
+use super::presorted::{self, Direction, InputOrder};
+use super::sampler::{Sampler, by_range};
+use super::split::TileSplit;
+use super::workspace::{List, NO_REGION, Oversized, Region};
+use crate::collective::{Bounds, Phases, Tile};
 use crate::data::{Payload, Span, Word};
 use crate::kernel::Kernel;
-use crate::simt::{Arena, Block, Shape};
+use crate::simt::{Arena, Block, Shape, Shared};
 
-/// Runs rounds until no bucket is left over. Its tile must be the capacity of a bucket.
+/// Runs the rounds. Its tile size must be the capacity in its limits.
 pub struct Rounds<K, V, S> {
-    surveyor: Surveyor<K, S>,
-    splitter: Splitter<K, V, S>,
+    mailbox: Shared<u32>,
+    sampler: Sampler<K, S>,
+    split: TileSplit<K, V, S>,
     finisher: Finisher<K, V, S>,
 }
 
@@ -27,117 +30,119 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Rounds<K, V, S> {
 
     fn carve(arena: &mut Arena) -> Self {
         Self {
-            surveyor: arena.overlay(Surveyor::carve),
-            splitter: arena.overlay(Splitter::carve),
+            mailbox: arena.take(2),
+            sampler: arena.overlay(Sampler::carve),
+            split: arena.overlay(TileSplit::carve),
             finisher: arena.overlay(Finisher::carve),
         }
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let work = &params.work;
-        let mut grid = GridBarrier::new(work.barrier_arrivals());
+        let is_reversed = || InputOrder::load(params).direction() == Some(Direction::Descending);
+        if !params.one_launch && (params.work.length(0, List::Copies) == 0) & !is_reversed() {
+            return;
+        }
+        let phases = &mut Phases::begin(block, params.work.phase_counters(), self.mailbox);
         let mut round = if params.one_launch { 0 } else { 1 };
-        loop {
-            if round > 0 {
-                if work.length(round - 1, List::Strays).load(0u32) == 0 {
-                    break;
-                }
-                self.finisher.bring_home(block, params, round - 1);
-                if work.length(round - 1, List::Leftovers).load(0u32) == 0 {
-                    break;
-                }
-                grid.sync(block);
-            }
-            self.survey(block, params, round);
-            grid.sync(block);
-            if work.length(round, List::Buckets).load(0u32) == 0
-                || params.findings().direction().is_some()
-            {
-                break;
-            }
-            self.split(block, params, round);
-            grid.sync(block);
-            self.finisher.finish(block, params, round);
-            grid.sync(block);
+        while self.round(block, params, phases, round) {
             round += 1;
         }
-        if let Some(direction) = params.findings().direction() {
-            presorted::finish::<K, V, S>(block, params, direction);
+        if is_reversed() {
+            let tiles = presorted::reversal_tiles::<S>(params);
+            phases.run(block, tiles, |tile| presorted::reverse::<K, V, S>(block, params, tile));
         }
     }
 }
 
 impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
-    /// Round 0 has one segment, the input. Later ones have the leftovers of the round before.
-    fn survey(&self, block: Block<S>, params: &Params, round: u32) {
-        let (work, surveyor) = (&params.work, self.surveyor);
-        if round == 0 && params.checks_order && (block.index() > 0 || block.count() == 1) {
-            presorted::check::<K, S>(
-                block,
-                params,
-                block.index().max(1) - 1,
-                block.count().max(2) - 1,
-            );
+    /// Round 0 sorts the input. A later round sorts the oversized buckets of the round before.
+    /// Returns whether another round may be needed.
+    fn round(&self, block: Block<S>, params: &Params, phases: &mut Phases, round: u32) -> bool {
+        let work = &params.work;
+        // In round 0, job 0 samples the input while the other jobs check its order.
+        let mut sample_jobs = if params.checks_order { block.count().max(2) } else { 1 };
+        let mut tiles = params.len().div_ceil(S::TILE);
+        if round > 0 {
+            tiles = work.length(round - 1, List::Copies);
+            if tiles == 0 {
+                return false;
+            }
+            phases.run(block, tiles, |piece| {
+                self.finisher.copy_back(block, params, piece);
+                block.sync();
+            });
+            sample_jobs = work.length(round - 1, List::Oversized);
+            if sample_jobs == 0 {
+                return false;
+            }
         }
-        let segments =
-            if round == 0 { 1 } else { work.length(round - 1, List::Leftovers).load(0u32) };
-        for number in block.jobs(segments) {
-            let whole = Leftover { start: 0, len: params.len(), first_stray: 0 };
-            let leftover = if round == 0 { whole } else { work.leftovers.load(number) };
-            let span = Span { start: leftover.start, len: leftover.len };
-            let least = if round == 0 { params.limits.min_buckets } else { SURE_WAYS / 2 };
-            let ways = params.limits.to_finish(span.len, least);
-            let bounds = (round > 0).then(|| self.exact_bounds(block, params, leftover));
 
-            let segment = match bounds {
-                Some(Bounds { min, max }) if min == max => Segment::default(),
-                // Dividing the true range makes progress whatever the sample would have said.
-                Some(bounds) if round.is_multiple_of(2) => dividing(bounds, ways.most),
-                _ => {
-                    let keys = if round == 0 { params.data.from.keys } else { params.primary.keys };
-                    surveyor.survey::<4>(block, params, keys, span, ways)
-                }
-            };
-            let (place, segment) = (work.segments.skip(number), Segment { span, ..segment });
-            surveyor.publish_last(block, params, (round, S::TILE), place, segment);
-            block.sync();
+        phases.run(block, sample_jobs, |job| match round == 0 && job > 0 {
+            true => presorted::check::<K, S>(block, params, job - 1, sample_jobs - 1),
+            false => self.sample(block, params, round, job),
+        });
+        let buckets = work.length(round, List::Buckets);
+        if buckets == 0 || InputOrder::load(params).direction().is_some() {
+            return false;
         }
+        phases.run(block, tiles, |tile| self.split(block, params, round, tile));
+        phases.run(block, buckets, |number| {
+            self.finisher.finish(block, params, round, number, work.buckets.load(number))
+        });
+        true
     }
 
-    fn exact_bounds(&self, block: Block<S>, params: &Params, leftover: Leftover) -> Bounds<K> {
-        let strays = params.work.stray_bounds.cast().skip(leftover.first_stray);
+    /// Publishes region `number` of a round. Ends with a barrier.
+    fn sample(&self, block: Block<S>, params: &Params, round: u32, number: u32) {
+        let (work, sampler) = (&params.work, self.sampler);
+        let input = Oversized { start: 0, len: params.len(), first_copy: 0 };
+        let source = if round == 0 { input } else { work.oversized.load(number) };
+        let span = Span { start: source.start, len: source.len };
+        let least = if round == 0 { params.limits.min_buckets } else { MIN_RANGE_BUCKETS / 2 };
+        let fan_out = params.limits.to_finish(span.len, least);
+
+        let region = match (round > 0).then(|| self.exact_bounds(block, params, source)) {
+            Some(Bounds { min, max }) if min == max => Region::default(),
+            // Dividing the exact range makes progress even on input that misleads every sample.
+            Some(bounds) if round.is_multiple_of(2) => by_range(bounds, fan_out.most),
+            _ => {
+                let keys = if round == 0 { params.data.from.keys } else { params.primary.keys };
+                sampler.sample_span::<4>(block, params, keys, span, fan_out)
+            }
+        };
+        let (place, region) = (work.regions.skip(number), Region { span, ..region });
+        sampler.publish_last(block, params, (round, S::TILE), place, region);
+        block.sync();
+    }
+
+    fn exact_bounds(&self, block: Block<S>, params: &Params, bucket: Oversized) -> Bounds<K> {
+        let of_pieces = params.work.copy_bounds.cast().skip(bucket.first_copy);
         let mut mine = Bounds::default();
-        block
-            .cover(leftover.len.div_ceil(S::TILE))
-            .for_each(|stray| mine.include(strays.load(stray)));
-        let bounds = self.surveyor.block_scan.bounds(block, mine);
+        block.cover(bucket.len.div_ceil(S::TILE)).for_each(|i| mine.include(of_pieces.load(i)));
+        let bounds = self.sampler.block_scan.bounds(block, mine);
         block.sync();
         bounds
     }
 
-    /// Round 0 splits the tiles of the input. Later ones split the strays, now at home.
-    fn split(&self, block: Block<S>, params: &Params, round: u32) {
-        let (work, len) = (&params.work, params.len());
-        let (from, tiles) = match round {
-            0 => (params.data.from, len.div_ceil(S::TILE)),
-            _ => (params.primary, work.length(round - 1, List::Strays).load(0u32)),
-        };
-        for number in block.jobs(tiles) {
-            let (mut start, mut end, mut segment) = (number * S::TILE, len, 0);
-            if round > 0 {
-                let piece = work.strays.list.load(number);
-                (start, end, segment) = (piece.target, piece.target + piece.len, piece.segment);
-            }
-            if segment == NO_SEGMENT {
-                continue;
-            }
-            let segment = &work.segments.load(segment).last();
-            if segment.ways > 0 {
-                let tile = Tile::starting_at(block, start.into(), end.into());
-                let keys = self.splitter.stage.load(tile, from, start.into(), 0);
-                self.splitter.split(tile, keys, params, segment, start);
-                block.sync();
-            }
+    /// Splits tile `number`: in round 0 a tile of the input, and later a piece that was copied back.
+    fn split(&self, block: Block<S>, params: &Params, round: u32, number: u32) {
+        let work = &params.work;
+        let (mut from, mut start, mut end, mut region) =
+            (params.data.from, number * S::TILE, params.len(), 0);
+        if round > 0 {
+            let piece = work.copies.list.load(number);
+            (from, start, end, region) =
+                (params.primary, piece.target, piece.target + piece.len, piece.region);
+        }
+        if region == NO_REGION {
+            return;
+        }
+        let region = &work.regions.load(region).not_top();
+        if region.buckets > 0 {
+            let tile = Tile::starting_at(block, start.into(), end.into());
+            let keys = self.split.stage.load(tile, from, start.into(), 0);
+            self.split.run(tile, keys, params, region, start);
+            block.sync();
         }
     }
 }

@@ -1,26 +1,26 @@
-//! Which keys of a segment are sampled.
+//! Which keys of a region are sampled.
 
 use core::ops::Range;
 
 use crate::simt::{ratio, strided};
 
-/// With fewer, the tests for evenness would pass too much.
+/// With fewer samples than this, the tests for uniformity would let too much skew through.
 const LEAST: u32 = 1024;
 
-/// How many samples to take from `len` keys, if some are `wanted` and there is `room` for no more.
-/// It is a power of two.
-pub fn size(len: u32, wanted: u32, room: u32) -> u32 {
-    1 << (2 * wanted.max(LEAST) - 1).min(len).min(room).max(1).ilog2()
+/// How many samples to take from `len` keys: a power of two near `wanted`, and at most `capacity`.
+pub fn size(len: u32, wanted: u32, capacity: u32) -> u32 {
+    1 << (2 * wanted.max(LEAST) - 1).min(len).min(capacity).max(1).ilog2()
 }
 
-/// A choice of positions: one in each of `size` equal shares of `len` keys.
+/// A stratified sample: one position in each of `size` equal shares of `len` keys.
 #[derive(Clone, Copy)]
 pub struct Sample {
     /// The number of positions, a power of two.
     pub size: u32,
     /// The number of keys.
     pub len: u32,
-    /// Chooses within each share. Without knowing it, nobody can build input that misleads.
+    /// Chooses the position within each share. It is secret, so that nobody can build input that
+    /// misleads the sample.
     pub seed: u32,
 }
 
@@ -38,8 +38,8 @@ impl Sample {
         ((fraction * u64::from(self.len)) >> (16 + self.size.ilog2())) as u32
     }
 
-    /// The samples whose positions are in `range`. In input that is nearly in order one thread gets
-    /// nearly all, so this must not look at each.
+    /// The samples whose positions are in `range`. This takes constant time, because in nearly
+    /// sorted input one thread gets almost all of them.
     pub(super) fn within(self, range: Range<u32>) -> Range<u32> {
         self.count_before(range.start)..self.count_before(range.end)
     }

@@ -39,7 +39,7 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
         let (block, linear) = (tile.block, Linear::new(bounds.max - bounds.min, tile.len));
         let bin = |spot: u32| self.stage.words.counter(spot >> Self::FRACTION);
         let mut spots =
-            S::items(|i| linear.spot(words[i].wrapping_sub(bounds.min), Self::FRACTION));
+            S::items(|i| linear.fixed_point(words[i].wrapping_sub(bounds.min), Self::FRACTION));
         let proxy =
             |spot: u32, i| spot >> Self::POSITION_BITS << Self::POSITION_BITS | tile.position(i);
         if is_lossy {

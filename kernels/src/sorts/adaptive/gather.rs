@@ -1,38 +1,11 @@
-//! Finds the keys of a bucket, which lie in a run in each tile of its segment.
+//! Finds the keys of a bucket, which has one run in each tile of its region.
 
-use super::workspace::{Column, Segment};
+use super::workspace::Bucket;
 use crate::collective::{BlockScan, Tile};
 use crate::data::Span;
 use crate::simt::{Arena, Block, Global, Shape, Shared, strided, warp};
 
-impl Column {
-    pub(super) fn of(segment: &Segment, bucket: u32, tile: u32) -> Self {
-        let (entry, Span { start, len }) = (segment.table + bucket, segment.span);
-        let rows = len.div_ceil(tile);
-        Self { entry, rows, start, stride: segment.ways as u16 + 1, tile: tile as u16 }
-    }
-
-    pub(super) fn skip(self, rows: u32) -> Self {
-        Self {
-            entry: self.entry + rows * u32::from(self.stride),
-            rows: self.rows - rows,
-            start: self.start + rows * u32::from(self.tile),
-            ..self
-        }
-    }
-
-    /// The first slot and the length of the run in `row`. Rows past the end have empty runs.
-    pub(super) fn run(self, table: Global<u16>, row: u32) -> (u32, u32) {
-        if row >= self.rows {
-            return (0, 0);
-        }
-        let [start, end] =
-            [0u32, 1].map(|next| u32::from(table.skip(self.skip(row).entry).load(next)));
-        (start, end - start)
-    }
-}
-
-/// Turns up to a tile's worth of runs into an index for each item.
+/// Turns up to a tile's worth of runs into a source index for each item.
 #[derive(Clone, Copy)]
 pub struct Gatherer<S> {
     /// For each row of 32 positions: in the low half a bit for each later position at which a run
@@ -44,14 +17,15 @@ pub struct Gatherer<S> {
 }
 
 impl<S: Shape> Gatherer<S> {
-    /// `offsets` is borrowed room for a tile of words, and for one more for each row that is skipped.
+    /// `offsets` is shared memory that the caller lends. It needs a word for each key of a tile, and
+    /// one for each run that a piece may skip.
     pub fn carve(arena: &mut Arena, offsets: Shared<u32>, block_scan: BlockScan<S>) -> Self {
         Self { rows: arena.take(S::TILE / 32), offsets, block_scan }
     }
 
-    /// Locates the first tile's worth of keys in `column` after `skip`, and returns the
-    /// bucket's place in the output. Ends with a barrier.
-    pub fn locate(self, block: Block<S>, table: Global<u16>, column: Column, skip: u32) -> Span {
+    /// Locates a tile's worth of the keys of `bucket`, after the first `skip`. Returns the bucket's
+    /// place in the output. Includes a barrier before it writes `offsets`, and ends with one.
+    pub fn locate(self, block: Block<S>, table: Global<u16>, bucket: Bucket, skip: u32) -> Span {
         // One scan sums three fields: lengths, first slots, and runs that are not empty.
         const FIELD: u32 = 26;
         const { assert!(S::TILE < 1 << 16) };
@@ -59,18 +33,18 @@ impl<S: Shape> Gatherer<S> {
             |sum: u64| [0, 1, 2].map(|field| (sum >> (field * FIELD)) as u32 % (1 << FIELD));
 
         block.cover(S::TILE / 32).for_each(|row| self.rows.store(row, 0));
-        let (mut extent, mut runs) = (Span { start: column.start, len: 0 }, 0);
-        for first in strided(0, column.rows, S::THREADS) {
+        let (mut extent, mut runs) = (Span { start: bucket.start, len: 0 }, 0);
+        for first in strided(0, bucket.rows, S::THREADS) {
             let row = first + block.thread();
-            let (slot, len) = column.run(table, row);
+            let (slot, len) = bucket.run(table, row);
             let mine = (u64::from(len > 0) << FIELD | u64::from(slot)) << FIELD | u64::from(len);
             let sums = self.block_scan.exclusive_sum(block, mine);
             let [keys_before, _, runs_before] = fields(sums.before);
             let (from, to) = (extent.len + keys_before, extent.len + keys_before + len);
             let positions = from.saturating_sub(skip)..to.saturating_sub(skip).min(S::TILE);
             if !positions.is_empty() {
-                let offset = (column.skip(row).start + slot + skip).wrapping_sub(from);
-                self.note(runs + runs_before, positions, offset);
+                let offset = (bucket.skip(row).start + slot + skip).wrapping_sub(from);
+                self.record_run(runs + runs_before, positions, offset);
             }
             // The slots before a run hold its tile's keys of earlier buckets, so their sum over
             // all tiles is where the bucket starts.
@@ -82,7 +56,7 @@ impl<S: Shape> Gatherer<S> {
         extent
     }
 
-    fn note(self, run: u32, positions: core::ops::Range<u32>, offset: u32) {
+    fn record_run(self, run: u32, positions: core::ops::Range<u32>, offset: u32) {
         let halves = self.rows.cast::<u32>();
         self.offsets.store(run, offset);
         halves.counter(2 * (positions.start / 32)).fetch_add((1 << (positions.start % 32)) & !1);
@@ -91,7 +65,7 @@ impl<S: Shape> Gatherer<S> {
         }
     }
 
-    /// The index of each item of the keys last located. Unused items repeat the first.
+    /// The source index of each item, for the keys last located. Unused items repeat the first.
     pub fn indices(self, tile: Tile<S>) -> S::Items<u32> {
         let (rows, up_to_lane) =
             (self.rows.skip(tile.block.warp() * S::ITEMS), warp::lower_lanes() << 1 | 1);

@@ -1,0 +1,43 @@
+//! What the host passes to each kernel of the adaptive sort.
+
+use super::limits::Limits;
+use super::workspace::Workspace;
+use crate::data::{KeyValueArrays, SortArgs, Spans};
+
+/// The parameters of every adaptive kernel.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Params {
+    /// The input and the output.
+    pub data: SortArgs,
+    /// The parts of the input to sort, each on its own.
+    pub spans: Spans,
+    /// The output arrays. If the caller wants no keys, scratch takes their place.
+    pub primary: KeyValueArrays,
+    /// Scratch as large as `primary`.
+    pub alternate: KeyValueArrays,
+    /// The lists and tables.
+    pub work: Workspace,
+    /// How to size buckets.
+    pub limits: Limits,
+    /// The tile size of both splits of round 0.
+    pub split_tile: u32,
+    /// The tile size of [`Rounds`](super::rounds::Rounds), which is also the length of each piece
+    /// that it copies back.
+    pub round_tile: u32,
+    /// See [`Sample::seed`](super::Sample::seed).
+    pub seed: u32,
+    /// Whether `Rounds` starts from the input, which must then be one span. Otherwise it starts from
+    /// the oversized buckets that [`Finish`](super::launches::Finish) listed.
+    pub one_launch: bool,
+    /// Whether to check if the input is already in order. It must be one span, sorted in place.
+    pub checks_order: bool,
+    /// Whether the sort is keys-only, so that equal keys cannot be told apart.
+    pub keys_only: bool,
+}
+
+impl Params {
+    pub(super) fn len(&self) -> u32 {
+        self.data.len.get() as u32
+    }
+}
