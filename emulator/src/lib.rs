@@ -8,7 +8,7 @@
 //!
 //! let mut device = Device::new(Config::default());
 //! let bytes = device.memory.allocate(64).unwrap();
-//! let launch = Launch { blocks: 2, threads: 32, shared_bytes: 0, cooperative: false };
+//! let launch = Launch { blocks: 2, threads: 32, shared_bytes: 0 };
 //! device.launch(launch, &|| {
 //!     let id = thread::block_index() * 32 + thread::index();
 //!     thread::global(bytes + u64::from(id), Access::Write, |byte: &mut u8| *byte = id as u8);
@@ -57,8 +57,6 @@ pub struct Launch {
     pub threads: u32,
     /// Shared memory for each block, in bytes.
     pub shared_bytes: u32,
-    /// Refuses the launch unless all blocks can be in flight at once, as a grid barrier needs.
-    pub cooperative: bool,
 }
 
 /// An emulated GPU.
@@ -80,15 +78,12 @@ impl Device {
 
     /// Runs `kernel` once for each thread of the grid.
     pub fn launch(&mut self, launch: Launch, kernel: &dyn Fn()) -> Result<(), Fault> {
-        let Launch { blocks, threads, shared_bytes, cooperative } = launch;
+        let Launch { blocks, threads, shared_bytes } = launch;
         if blocks == 0 || !(1..=1024).contains(&threads) || !threads.is_multiple_of(32) {
             return Err(Fault::BadLaunch("a grid needs a block, of 1 to 32 whole warps"));
         }
         if shared_bytes > self.config.shared_bytes {
             return Err(Fault::BadLaunch("more shared memory than the device has"));
-        }
-        if cooperative && blocks > self.config.resident_blocks {
-            return Err(Fault::BadLaunch("a cooperative grid must be in flight all at once"));
         }
         grid::run(self, launch, kernel)
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use gpusort_emulator::Access::{Atomic, AtomicRead, AtomicWrite, Read, Write};
 use gpusort_emulator::{Config, Device, Fault, Launch, thread};
 
-const LAUNCH: Launch = Launch { blocks: 1, threads: 64, shared_bytes: 256, cooperative: false };
+const LAUNCH: Launch = Launch { blocks: 1, threads: 64, shared_bytes: 256 };
 const WORDS: usize = 64;
 
 /// Runs `kernel` on the address of `WORDS` zeroed words, and returns them.
@@ -96,10 +96,9 @@ fn grid_barrier_with_too_many_blocks() {
         }
         thread::barrier(false);
     };
-    let launch = |blocks, cooperative| Launch { blocks, cooperative, ..LAUNCH };
-    assert_eq!(run(launch(3, true), meet).unwrap()[0], 3);
-    assert_eq!(run(launch(4, false), meet), Err(Fault::Deadlock));
-    assert!(matches!(run(launch(4, true), meet), Err(Fault::BadLaunch(_))));
+    let launch = |blocks| Launch { blocks, ..LAUNCH };
+    assert_eq!(run(launch(3), meet).unwrap()[0], 3);
+    assert_eq!(run(launch(4), meet), Err(Fault::Deadlock));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use gpusort_emulator::{Access, Config, Fault, Launch};
 use gpusort_kernels::kernel::Info;
 use gpusort_kernels::kernel::module::{BASELINE, Loading};
 
-use super::{Backend, Command, Device, DeviceBlock, Function, Handle, Object, PinnedBlock, Timing};
+use super::{Backend, Command, Device, DeviceBlock, Handle, Object, PinnedBlock, Timing};
 use crate::lock::lock;
 use crate::{Error, Result};
 
@@ -112,9 +112,9 @@ impl State {
             Command::Zero { to, bytes } => {
                 Box::new(move |device| device.memory.bytes(to, bytes).map(|to| to.fill(0)))
             }
-            Command::Launch { kernel, blocks, cooperative, params, .. } => {
+            Command::Launch { kernel, blocks, params, .. } => {
                 let Info { threads, shared_bytes, params_bytes, emulate, .. } = *kernel;
-                let launch = Launch { blocks, threads, shared_bytes: shared_bytes(), cooperative };
+                let launch = Launch { blocks, threads, shared_bytes: shared_bytes() };
                 // SAFETY: the caller passes the kernel's parameters, which may have padding.
                 let params = unsafe {
                     std::slice::from_raw_parts(params.cast::<MaybeUninit<u8>>(), params_bytes)
@@ -174,8 +174,8 @@ impl Backend for Emulator {
         Err(failure(NO_PTX))
     }
 
-    fn load(&self, _: &Info, _: &dyn Fn() -> Result<Handle>) -> Result<Function> {
-        Ok(Function { handle: Handle(0), resident_blocks: self.device.multiprocessors })
+    fn load(&self, _: &Info, _: &dyn Fn() -> Result<Handle>) -> Result<Handle> {
+        Ok(Handle(0))
     }
 
     unsafe fn queue(&self, stream: Handle, command: Command) -> Result<()> {

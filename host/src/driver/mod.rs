@@ -42,14 +42,6 @@ pub(crate) struct Device {
     pub staging_bytes: usize,
 }
 
-/// A loaded kernel.
-#[derive(Clone, Copy)]
-pub(crate) struct Function {
-    pub handle: Handle,
-    /// How many of its blocks the device can run at once.
-    pub resident_blocks: u32,
-}
-
 /// How a backend allocates device memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Allocator {
@@ -95,32 +87,11 @@ pub(crate) enum Timing {
 /// Work to queue on a stream.
 #[derive(Clone, Copy)]
 pub(crate) enum Command<'a> {
-    Upload {
-        to: u64,
-        from: *const u8,
-        bytes: usize,
-    },
-    Download {
-        to: *mut u8,
-        from: u64,
-        bytes: usize,
-    },
-    Copy {
-        to: u64,
-        from: u64,
-        bytes: usize,
-    },
-    Zero {
-        to: u64,
-        bytes: usize,
-    },
-    Launch {
-        kernel: &'a Info,
-        function: Function,
-        blocks: u32,
-        cooperative: bool,
-        params: *const u8,
-    },
+    Upload { to: u64, from: *const u8, bytes: usize },
+    Download { to: *mut u8, from: u64, bytes: usize },
+    Copy { to: u64, from: u64, bytes: usize },
+    Zero { to: u64, bytes: usize },
+    Launch { kernel: &'a Info, function: Handle, blocks: u32, params: *const u8 },
     LaunchForeign(&'a ForeignLaunch),
     Record(Handle),
     WaitFor(Handle),
@@ -183,7 +154,7 @@ pub(crate) trait Backend: Any + Send + Sync {
     fn compile(&self, name: &str, ptx: &[u8], loading: Loading) -> Result<Handle>;
 
     /// Prepares one of our kernels, calling `module` if it needs the compiled code.
-    fn load(&self, kernel: &Info, module: &dyn Fn() -> Result<Handle>) -> Result<Function>;
+    fn load(&self, kernel: &Info, module: &dyn Fn() -> Result<Handle>) -> Result<Handle>;
 
     /// Prepares a user's kernel, which may then have all the shared memory that there is.
     fn load_foreign(&self, module: Handle, name: &str) -> Result<Handle>;

@@ -155,18 +155,7 @@ impl<'a> Plan<'a> {
     pub(super) fn launch<P: Copy>(&mut self, entry: &'static Entry<P>, blocks: u64, params: P) {
         debug_assert!(blocks <= MAX_BLOCKS, "tiles are large enough for any device's memory");
         let (blocks, params) = (blocks.max(1) as u32, Box::new(params));
-        self.push(Step::Launch { kernel: entry, blocks, cooperative: false, params });
-    }
-
-    /// Launches as many of `blocks` as can be resident at once.
-    pub(super) fn launch_cooperative<P: Copy>(
-        &mut self,
-        entry: &'static Entry<P>,
-        blocks: u32,
-        params: P,
-    ) {
-        let params = Box::new(params);
-        self.push(Step::Launch { kernel: entry, blocks, cooperative: true, params });
+        self.push(Step::Launch { kernel: entry, blocks, params });
     }
 }
 

@@ -8,5 +8,5 @@ use gpusort_kernels::kernel::Info;
 pub(crate) enum Step {
     Zero { to: u64, bytes: usize },
     Copy { to: u64, from: u64, bytes: usize },
-    Launch { kernel: &'static Info, blocks: u32, cooperative: bool, params: Box<dyn Any> },
+    Launch { kernel: &'static Info, blocks: u32, params: Box<dyn Any> },
 }

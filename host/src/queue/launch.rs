@@ -1,7 +1,7 @@
 //! Turns the steps of a plan into driver commands.
 
 use crate::Result;
-use crate::driver::{Backend, Command, Function, Handle};
+use crate::driver::{Backend, Command, Handle};
 use crate::plan::{Plan, Step};
 
 /// Queues the steps of `plan`, given the function of each of its [kernels](Plan::kernels).
@@ -11,7 +11,7 @@ use crate::plan::{Plan, Step};
 /// have run.
 pub(super) unsafe fn queue_steps(
     plan: &Plan,
-    functions: &[Function],
+    functions: &[Handle],
     backend: &dyn Backend,
     stream: Handle,
 ) -> Result<()> {
@@ -20,12 +20,10 @@ pub(super) unsafe fn queue_steps(
         let command = match *step {
             Step::Zero { to, bytes } => Command::Zero { to, bytes },
             Step::Copy { to, from, bytes } => Command::Copy { to, from, bytes },
-            Step::Launch { kernel, blocks, cooperative, ref params } => {
+            Step::Launch { kernel, blocks, ref params } => {
                 let (function, params) = (functions[launches], (&raw const **params).cast());
-                let blocks =
-                    if cooperative { blocks.min(function.resident_blocks) } else { blocks };
                 launches += 1;
-                Command::Launch { kernel, function, blocks, cooperative, params }
+                Command::Launch { kernel, function, blocks, params }
             }
         };
         // SAFETY: the caller's promise.

@@ -11,7 +11,7 @@ use gpusort_kernels::kernel::module::Loading;
 
 use super::staging::Staging;
 use super::status_pool::StatusPool;
-use crate::driver::{Allocator, Backend, Driver, Function, Handle};
+use crate::driver::{Allocator, Backend, Driver, Handle};
 use crate::lock::lock;
 use crate::{Error, Result, ptx};
 
@@ -21,7 +21,7 @@ pub(crate) struct Context {
     pub(super) status_pool: StatusPool,
     /// The number of live allocations of device memory, for tests.
     pub allocations: AtomicUsize,
-    functions: Mutex<HashMap<TypeId, Place<Function>>>,
+    functions: Mutex<HashMap<TypeId, Place<Handle>>>,
     /// Users' modules, by their text.
     modules: Mutex<HashMap<Box<str>, Place<Handle>>>,
 }
@@ -70,7 +70,7 @@ impl Context {
             .inspect_err(|_| _ = lock(&self.modules).remove(ptx))
     }
 
-    fn load(&self, kernel: &Info) -> Result<Function> {
+    fn load(&self, kernel: &Info) -> Result<Handle> {
         self.backend.load(kernel, &|| match kernel.user {
             Some((ptx, name)) => self.module(name, ptx),
             None => {
@@ -86,7 +86,7 @@ impl Context {
     }
 
     /// The function of each kernel, in order. New ones are compiled side by side.
-    pub fn functions(&self, kernels: &[&Info]) -> Result<Vec<Function>> {
+    pub fn functions(&self, kernels: &[&Info]) -> Result<Vec<Handle>> {
         let places: Vec<_> = {
             let mut functions = lock(&self.functions);
             kernels

@@ -1,6 +1,5 @@
 //! The backend for real GPUs. `cust` and `cudarc` both expose the driver API as `sys`, so this
-//! module is compiled once under each. Their safe layers lack capture, cooperative launches or the
-//! JIT log.
+//! module is compiled once under each. Their safe layers lack capture or the JIT log.
 
 #[macro_use]
 mod status;
@@ -22,8 +21,7 @@ use status::check;
 
 use super::sys;
 use crate::driver::{
-    Backend, Command, Device, DeviceBlock, ForeignLaunch, Function, Handle, Object, PinnedBlock,
-    Timing,
+    Backend, Command, Device, DeviceBlock, ForeignLaunch, Handle, Object, PinnedBlock, Timing,
 };
 use crate::{Error, Result};
 
@@ -57,18 +55,10 @@ unsafe fn launch(
     shared: u32,
     stream: sys::CUstream,
     params: &mut [*mut c_void],
-    cooperative: bool,
 ) -> Result<()> {
     let (f, p) = (raw(function), params.as_mut_ptr());
     // SAFETY: the caller's promise.
-    unsafe {
-        match cooperative {
-            true => call!(cuLaunchCooperativeKernel(f, gx, gy, gz, bx, by, bz, shared, stream, p)),
-            false => {
-                call!(cuLaunchKernel(f, gx, gy, gz, bx, by, bz, shared, stream, p, null_mut()))
-            }
-        }
-    }
+    unsafe { call!(cuLaunchKernel(f, gx, gy, gz, bx, by, bz, shared, stream, p, null_mut())) }
 }
 
 impl Cuda {
@@ -134,7 +124,7 @@ impl Backend for Cuda {
         self.load_module(name, ptx, loading)
     }
 
-    fn load(&self, kernel: &Info, module: &dyn Fn() -> Result<Handle>) -> Result<Function> {
+    fn load(&self, kernel: &Info, module: &dyn Fn() -> Result<Handle>) -> Result<Handle> {
         self.prepare(kernel, module()?)
     }
 
@@ -157,11 +147,11 @@ impl Backend for Cuda {
                     call!(cuMemcpyDtoDAsync_v2(to, from, bytes, stream))
                 }
                 Command::Zero { to, bytes } => call!(cuMemsetD8Async(to, 0, bytes, stream)),
-                Command::Launch { kernel, function, blocks, cooperative, params } => {
+                Command::Launch { kernel, function, blocks, params } => {
                     let (grid, block) = ([blocks, 1, 1], [kernel.threads, 1, 1]);
                     let (shared, params) =
                         ((kernel.shared_bytes)(), &mut [params.cast_mut().cast()]);
-                    launch(function.handle, [grid, block], shared, stream, params, cooperative)
+                    launch(function, [grid, block], shared, stream, params)
                 }
                 Command::LaunchForeign(ForeignLaunch {
                     function,
@@ -172,7 +162,7 @@ impl Backend for Cuda {
                 }) => {
                     let mut params: Vec<_> =
                         params.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
-                    launch(*function, [*grid, *block], *shared_bytes, stream, &mut params, false)
+                    launch(*function, [*grid, *block], *shared_bytes, stream, &mut params)
                 }
                 Command::Record(event) => call!(cuEventRecord(raw(event), stream)),
                 Command::WaitFor(event) => call!(cuStreamWaitEvent(stream, raw(event), 0)),

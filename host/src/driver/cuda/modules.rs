@@ -9,7 +9,7 @@ use gpusort_kernels::kernel::module::Loading;
 use super::status::check;
 use super::sys::{self, CUjit_option as JitOption};
 use super::{Cuda, raw};
-use crate::driver::{Function, Handle};
+use crate::driver::Handle;
 use crate::{Error, Result};
 
 /// Compiles `ptx` with the driver's linker, and loads the result into `module`.
@@ -71,21 +71,10 @@ impl Cuda {
         })
     }
 
-    /// Finds one of the library's kernels, and counts how many of its blocks can be resident.
-    pub(super) fn prepare(&self, kernel: &Info, module: Handle) -> Result<Function> {
-        let (threads, shared, mut blocks) = (kernel.threads as c_int, (kernel.shared_bytes)(), 0);
+    /// Finds one of the library's kernels.
+    pub(super) fn prepare(&self, kernel: &Info, module: Handle) -> Result<Handle> {
         let name = kernel.user.map_or("kernel", |(_, name)| name);
-        let handle = self.function(module, name, |_| shared)?;
-        // SAFETY: the call only fills in its result.
-        self.bound(|| unsafe {
-            call!(cuOccupancyMaxActiveBlocksPerMultiprocessor(
-                &mut blocks,
-                raw(handle),
-                threads,
-                shared as usize
-            ))
-        })?;
-        Ok(Function { handle, resident_blocks: blocks as u32 * self.device.multiprocessors })
+        self.function(module, name, |_| (kernel.shared_bytes)())
     }
 
     /// Finds a kernel, and sets its limit of dynamic shared memory to `limit(static_bytes)`.

@@ -73,11 +73,9 @@ fn retain(ordinal: c_int) -> Result<(Device, bool)> {
     };
     let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
     let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-    let is_cooperative = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? != 0;
     let is_unified = attribute(Attribute::CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING)? != 0;
     let needs = [
         ((major, minor) >= OLDEST_CAPABILITY, "its compute capability is below 7.5"),
-        (is_cooperative, "it has no cooperative launches"),
         (is_unified, "it has no unified addressing"),
     ];
     if let Some((_, reason)) = needs.into_iter().find(|(is_met, _)| !is_met) {
