@@ -32,7 +32,7 @@ fn main() -> Result<()> {
             let cell = Cell::parse(workload, n, distribution)?;
             let mut bench = Bench::new(&gpu, std::slice::from_ref(&cell))?;
             bench.load(&cell, 1)?;
-            let mut time = || bench.time_once(&cell, &gpu, algorithm).expect("the sort runs");
+            let time = || bench.time_once(&cell, &gpu, algorithm).expect("the sort runs");
             group.throughput(Throughput::Elements(n as u64));
             group.bench_function(BenchmarkId::from_parameter(n), |b| {
                 b.iter_custom(|runs| (0..runs).map(|_| time()).sum())

@@ -3,10 +3,12 @@
 pub mod bench;
 mod card;
 pub mod cell;
-pub mod cub;
+pub mod peers;
 mod report;
 pub mod sets;
-pub mod torch;
+mod targets;
+pub mod timing;
+pub mod verify;
 
 pub use card::Card;
-pub use report::{Report, Row, Target, targets};
+pub use report::{Report, Row};

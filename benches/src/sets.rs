@@ -4,7 +4,62 @@ use anyhow::{Result, bail};
 use gpusort_inputs::{Distribution, TestKey, for_each_key};
 
 use crate::cell::Cell;
-use crate::targets;
+use crate::targets::targets;
+
+/// The inputs of the `real` set, each with a key type.
+const REAL: [(&str, &str); 10] = [
+    ("text", "u32"),
+    ("text", "u64"),
+    ("graph_edges", "u64"),
+    ("stars", "u32"),
+    ("stars", "u64"),
+    ("dates", "u32"),
+    ("sixteen_runs", "u32"),
+    ("appended", "u32"),
+    ("rounded_weights", "f32"),
+    ("sparse_matrix", "u64"),
+];
+
+/// Further inputs of the same kinds, which show whether a gain on the `real` set is general.
+const REAL_EXTRA: [(&str, &str); 10] = [
+    ("timestamps", "u64"),
+    ("prices", "f32"),
+    ("prices", "f64"),
+    ("hashed_ids", "u32"),
+    ("hashed_ids", "u64"),
+    ("ip_addresses", "u32"),
+    ("few_swaps", "u32"),
+    ("local_jitter", "u32"),
+    ("longitudes", "f64"),
+    ("tokens", "u32"),
+];
+
+const SKEWED_WORKLOADS: [&str; 7] = [
+    "rows16384_u32",
+    "rows256_u32_u32",
+    "rows4096_u32_u32",
+    "rows1024_u64_u32",
+    "rows131072_u32_u32",
+    "segments_zipf_u32_u32",
+    "argsort_rows2048_u64",
+];
+
+const SKEWED_INPUTS: [Distribution; 11] = {
+    use Distribution::*;
+    [
+        Uniform,
+        Cluster24,
+        Cluster2000,
+        Twins,
+        Halo,
+        MostlyZero,
+        Zipf,
+        And3,
+        Distinct256,
+        SharedPrefix,
+        Outlier,
+    ]
+};
 
 const SWEEP_WORKLOADS: [&str; 8] = [
     "keys_u16",
@@ -64,6 +119,18 @@ pub fn cells(set: &str) -> Result<Vec<Cell>> {
         [group] if targets().iter().any(|target| target.group == group) => {
             of_targets(|of| of == group)
         }
+        ["real"] => realistic(&REAL),
+        ["real_extra"] => realistic(&REAL_EXTRA),
+        ["skewed_rows"] => {
+            let cells = grid(&SKEWED_WORKLOADS, &[1 << 24], &SKEWED_INPUTS)?;
+            Ok(cells
+                .into_iter()
+                .map(|mut cell| {
+                    cell.queues_if_short = true;
+                    cell
+                })
+                .collect())
+        }
         ["types"] => {
             let names = for_each_key!(K => format!("keys_{}", K::NAME));
             let workloads: Vec<_> =
@@ -96,7 +163,24 @@ fn of_targets(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Cell>> {
     let mut rows: Vec<_> = wanted.map(|row| (row.workload, row.n, row.distribution)).collect();
     rows.sort_by_key(|(workload, n, _)| (std::cmp::Reverse(*n), workload.clone()));
     rows.dedup();
-    rows.iter().map(|(workload, n, distribution)| Cell::parse(workload, *n, distribution)).collect()
+    let parse = |(workload, n, distribution): &(String, usize, String)| {
+        let mut cell = Cell::parse(workload, *n, distribution)?;
+        cell.is_target = true;
+        Ok(cell)
+    };
+    rows.iter().map(parse).collect()
+}
+
+/// Each input at three sizes, alone and then with values, so that its keys are generated once.
+fn realistic(inputs: &[(&str, &str)]) -> Result<Vec<Cell>> {
+    let mut cells = Vec::new();
+    for n in [1 << 26, 1 << 22, 1 << 18] {
+        for (input, key) in inputs {
+            cells.push(Cell::parse(&format!("keys_{key}"), n, input)?);
+            cells.push(Cell::parse(&format!("pairs_{key}_u32"), n, input)?);
+        }
+    }
+    Ok(cells)
 }
 
 fn grid(workloads: &[&str], sizes: &[usize], distributions: &[Distribution]) -> Result<Vec<Cell>> {
@@ -117,4 +201,13 @@ fn shapes(workload: impl Fn(usize) -> String) -> Result<Vec<Cell>> {
         .rev()
         .map(|(width, n)| Cell::parse(&workload(width), n, "normal"))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_set_names_known_workloads_and_inputs() {
+        let sets = "targets real real_extra skewed_rows sweep types sizes struct_sizes row_shapes top_shapes";
+        assert!(sets.split(' ').all(|set| !super::cells(set).unwrap().is_empty()));
+    }
 }

@@ -1,15 +1,15 @@
-//! Seeded inputs.
+//! Seeded synthetic inputs, for keys of any type.
 
 use std::fmt;
 
 use clap::ValueEnum;
 use gpusort::internals::Sample;
+use rand::RngExt;
 use rand::rngs::SmallRng;
-use rand::{RngExt, SeedableRng};
 use rand_distr::{StandardNormal, Zipf};
-use rayon::prelude::*;
 
 use crate::TestKey;
+use crate::parallel::{self, fill_each};
 
 /// A kind of input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -42,10 +42,17 @@ pub enum Distribution {
     FoolsSample,
     /// One of 8,160 screen tiles (Zipf) in the high half, and a log-normal `f32` depth in the low.
     Splat,
+    /// One of `len / 24` random keys, with its low quarter random.
+    Cluster24,
+    /// One of `len / 2000` random keys, with its low quarter random.
+    Cluster2000,
+    /// One of `len / 100` random keys, with its lowest bit random.
+    Twins,
+    /// One of `len / 1000` random keys, with its low byte random in one key of ten.
+    Halo,
+    /// Zero, but for one random key in a hundred.
+    MostlyZero,
 }
-
-/// Keys that one generator makes. Chunks keep the result independent of the number of threads.
-const CHUNK: usize = 1 << 14;
 
 impl Distribution {
     /// Every distribution.
@@ -65,7 +72,10 @@ impl Distribution {
         let len = keys.len();
         let ranks = if self == Self::Splat { 8160 } else { len.max(1) };
         let zipf = Zipf::new(ranks as f64, 1.0).expect("at least one rank");
-        let hash = |n: u64| SmallRng::seed_from_u64(n ^ seed << 40).random::<u128>();
+        let hash = |n: u64| parallel::hash(n, seed);
+        // One of `len / size` random keys.
+        let group = |lot: u128, size: usize| hash(lot as u64 % (len / size).max(1) as u64);
+        let low_quarter = (1 << (K::BITS / 4)) - 1;
         let (half, low_half) = (K::BITS / 2, (1 << (K::BITS / 2)) - 1);
         // A uniform key from the `i`-th of `len` equal parts of the type.
         let part = u64::MAX / len.max(1) as u64;
@@ -94,6 +104,16 @@ impl Distribution {
                     K::of_rank(if i == len / 3 { u128::MAX } else { bits() & low_half })
                 }
                 Self::FoolsSample => K::of_rank(bits() % (1 << (K::BITS * 5 / 8))),
+                Self::Cluster24 => K::of_bits(group(bits(), 24) ^ bits() & low_quarter),
+                Self::Cluster2000 => K::of_bits(group(bits(), 2000) ^ bits() & low_quarter),
+                Self::Twins => K::of_bits(group(bits(), 100) ^ bits() & 1),
+                Self::Halo if (bits() as u64).is_multiple_of(10) => {
+                    K::of_bits(group(bits(), 1000) ^ bits() & 0xff)
+                }
+                Self::Halo => K::of_bits(group(bits(), 1000)),
+                Self::MostlyZero => {
+                    K::of_bits(if (bits() as u64).is_multiple_of(100) { bits() } else { 0 })
+                }
                 Self::Splat => {
                     let depth = rng.sample::<f32, _>(StandardNormal).exp().to_bits();
                     K::of_bits(
@@ -102,13 +122,10 @@ impl Distribution {
                 }
             }
         };
-        keys.par_chunks_mut(CHUNK).enumerate().for_each(|(number, chunk)| {
-            let mut rng = SmallRng::seed_from_u64(seed << 32 ^ !(number as u64));
-            (number * CHUNK..).zip(chunk).for_each(|(i, key)| *key = draw(i, &mut rng));
-        });
+        fill_each(keys, seed, draw);
 
         if self == Self::FoolsSample {
-            // The size of the sample depends on the tuning, so every likely size is served.
+            // The size of the sample depends on the tuning, so this covers every likely size.
             for size in (6..=13).map(|log| 1u32 << log).filter(|&size| size as usize * 8 <= len) {
                 for i in 0..size {
                     let position = Sample { size, len: len as u32, seed: 0 }.position(i);

@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use clap::Parser;
 use gpusort::{Buffer, Gpu, Key};
-use gpusort_benches::bench::{median, zipf_offsets};
+use gpusort_benches::bench::zipf_offsets;
+use gpusort_benches::timing::median;
 use gpusort_benches::{Card, Report};
 use gpusort_inputs::Distribution;
 

@@ -5,8 +5,8 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use gpusort::{Gpu, Key};
-use gpusort_benches::bench::median;
-use gpusort_benches::cub::{Cub, Peer};
+use gpusort_benches::peers::{Cub, CubSource, PeerOptions};
+use gpusort_benches::timing::median;
 use gpusort_benches::{Card, Report};
 use gpusort_inputs::{Distribution, TestKey};
 use rayon::prelude::*;
@@ -25,12 +25,12 @@ struct Options {
     #[command(flatten)]
     card: Card,
     #[command(flatten)]
-    peer: Peer,
+    peers: PeerOptions,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Set {
-    /// The targets, and the round trip from pinned memory.
+    /// The targets, and a copy from pinned memory and back.
     Targets,
     /// `gpusort::sort` against the better of `sort_unstable` and rayon.
     Sizes,
@@ -49,7 +49,11 @@ fn main() -> Result<()> {
     );
     for set in &options.sets {
         match set {
-            Set::Targets => targets(&gpu, &options.peer.open()?, &mut report)?,
+            Set::Targets => targets(
+                &gpu,
+                &Cub::open(&options.peers.library(CubSource::Toolkit)?)?,
+                &mut report,
+            )?,
             Set::Sizes => sizes(&options, &mut report)?,
             Set::Peaks => peaks(&gpu)?,
         }
@@ -62,7 +66,7 @@ fn main() -> Result<()> {
 struct Input<K> {
     keys: Vec<K>,
     sorted: Option<Vec<K>>,
-    /// Short keys come in many sets, or the CPU would learn its branches.
+    /// The keys in one sort. A short input comes in many versions, or the CPU would learn its branches.
     len: usize,
 }
 
@@ -132,7 +136,7 @@ fn targets(gpu: &Gpu, cub: &Cub, report: &mut Report) -> Result<()> {
             "the sort of pinned memory differs"
         );
         eprintln!(
-            "{n} keys: {from_pinned:.3} ms from pinned memory, whose round trip alone takes {floor:.3} ms"
+            "{n} keys: {from_pinned:.3} ms from pinned memory, whose two copies alone take {floor:.3} ms"
         );
     }
     let mut input = Input::<u64>::new(1 << 28, Distribution::Uniform);
@@ -151,7 +155,7 @@ fn sizes(&Options { max_n, distribution, .. }: &Options, report: &mut Report) ->
     let mut sizes: Vec<usize> =
         (0..=30).map(|log| 1 << log).chain(between).filter(|&n| n <= max_n).collect();
     sizes.sort_unstable();
-    // The CPU sorts are slow at the top, and there only one is in the running.
+    // At the largest sizes the CPU's sorts are slow, so only rayon's is timed, and only once.
     for n in sizes {
         let (mut input, repeats) =
             (Input::<u32>::new(n, distribution), if n <= 1 << 22 { 9 } else { 1 });

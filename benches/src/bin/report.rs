@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Parser;
-use gpusort_benches::cell::Cell;
-use gpusort_benches::{Row, targets};
+use gpusort_benches::Row;
+use gpusort_benches::cell::{Cell, Form};
 use plotters::prelude::*;
 
 /// Turns the comparison's CSV into a Markdown table or a chart.
 #[derive(Parser)]
 enum Report {
-    /// Print each row with its memory floor and its target.
+    /// Print each row with its memory floor.
     Table {
         csv: PathBuf,
         /// The rate of a device copy in GB/s, as the comparison prints it.
@@ -40,77 +40,83 @@ fn table(mut rows: Vec<Row>, copy_rate: f64, worst: Option<usize>) -> Result<()>
         rows.sort_by(|a, b| a.ratio.total_cmp(&b.ratio));
         rows.truncate(count);
     }
-    println!(
-        "| Workload | Keys | Distribution | Floor, ms | gpusort, ms | Peer, ms | Ratio | Target |"
-    );
-    println!("|---|--:|---|--:|--:|--:|--:|--:|");
-    let targets = targets();
-    for row in &rows {
-        let Row { workload, n, distribution, ms, peer_ms, ratio, .. } = row;
+    println!("| Workload | Keys | Input | Floor, ms | gpusort, ms | Peer, ms | Ratio |");
+    println!("|---|--:|---|--:|--:|--:|--:|");
+    for Row { workload, n, distribution, ms, peer_ms, ratio, .. } in &rows {
         let floor =
             Cell::parse(workload, *n, distribution)?.least_traffic() as f64 / copy_rate / 1e6;
         let keys = if n.is_power_of_two() { format!("2^{}", n.ilog2()) } else { n.to_string() };
-        let target = targets.iter().filter(|target| target.is_for(row)).map(|target| target.ratio);
-        let target = target.reduce(f64::max).map_or(String::new(), |target| {
-            format!("{target:.1}{}", if *ratio < target { ", missed" } else { "" })
-        });
         println!(
-            "| `{workload}` | {keys} | {distribution} | {floor:.3} | {ms:.3} | {peer_ms:.3} | {ratio:.2} | {target} |"
+            "| `{workload}` | {keys} | {distribution} | {floor:.3} | {ms:.3} | {peer_ms:.3} | {ratio:.2} |"
         );
     }
     Ok(())
 }
 
+/// A workload in words.
+fn describe(row: &Row) -> Result<String> {
+    let cell = Cell::parse(&row.workload, row.n, &row.distribution)?;
+    let keys = format!("{}-bit keys", 8 * cell.bytes()[0] / cell.n);
+    Ok(match cell.form {
+        Form::Keys => keys,
+        Form::Pairs => format!("{keys} with 32-bit values"),
+        _ => cell.workload,
+    })
+}
+
+/// A power of ten, such as `10M`.
+fn count(exponent: i32) -> String {
+    let (digits, thousands) = (exponent as usize % 3, exponent as usize / 3);
+    format!("1{}{}", "0".repeat(digits), ["", "K", "M", "B", "T"][thousands])
+}
+
+/// Draws one panel for each workload, with a line for gpusort and an equally heavy one for CUB.
 fn chart(rows: &[Row], svg: &Path, title: &str) -> Result<()> {
-    let point = |n: usize, ms: f64| ((n as f64).log2(), n as f64 / ms / 1e6);
-    let ours = || rows.iter().map(|row| point(row.n, row.ms));
-    let (first, last) =
-        ours().fold((f64::MAX, 0f64), |(first, last), (x, _)| (first.min(x), last.max(x)));
-    let top = ours().map(|(_, y)| y).fold(0.0, f64::max) * 1.05;
+    let rate = |n: usize, ms: f64| n as f64 / ms / 1e6;
+    let top =
+        rows.iter().map(|row| rate(row.n, row.ms.min(row.peer_ms))).fold(0.0, f64::max) * 1.05;
+    let workloads = Vec::from_iter(rows.chunk_by(|a, b| a.workload == b.workload));
 
-    let area = SVGBackend::new(svg, (820, 440)).into_drawing_area();
+    let area = SVGBackend::new(svg, (320 * workloads.len() as u32, 380)).into_drawing_area();
     area.fill(&WHITE)?;
-    let mut chart = ChartBuilder::on(&area)
-        .caption(title, ("sans-serif", 20))
-        .margin(16)
-        .x_label_area_size(44)
-        .y_label_area_size(52)
-        .build_cartesian_2d(first..last, 0.0..top)?;
-    chart
-        .configure_mesh()
-        .max_light_lines(0)
-        .label_style(("sans-serif", 15))
-        .x_desc("keys")
-        .x_label_formatter(&|log| format!("2^{log:.0}"))
-        .y_desc("billions of keys per second")
-        .y_label_formatter(&|rate| format!("{rate:.0}"))
-        .draw()?;
+    let panels = area.titled(title, ("sans-serif", 22))?.split_evenly((1, workloads.len()));
+    for (panel, series) in panels.iter().zip(workloads) {
+        let sizes = series[0].n as f64..series[series.len() - 1].n as f64;
+        let mut chart = ChartBuilder::on(panel)
+            .caption(describe(&series[0])?, ("sans-serif", 18))
+            .margin(12)
+            .x_label_area_size(44)
+            .y_label_area_size(48)
+            .build_cartesian_2d(sizes.log_scale(), 0.0..top)?;
+        chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .label_style(("sans-serif", 15))
+            .x_desc("Number of keys")
+            .x_label_formatter(&|n| count(n.log10().round() as i32))
+            .y_desc("Billions of keys per second")
+            .y_label_formatter(&|rate| format!("{rate:.0}"))
+            .draw()?;
 
-    let colours = [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115)];
-    for (series, colour) in
-        rows.chunk_by(|a, b| a.workload == b.workload).zip(colours.iter().cycle())
-    {
         type Time = fn(&Row) -> f64;
         let sides: [(_, _, Time); 2] = [
-            ("gpusort", colour.stroke_width(3), |row| row.ms),
-            ("CUB", colour.mix(0.6).stroke_width(1), |row| row.peer_ms),
+            ("gpusort", RGBColor(0, 114, 178), |row| row.ms),
+            ("CUB", RGBColor(213, 94, 0), |row| row.peer_ms),
         ];
-        for (side, style, ms) in sides {
+        for (side, colour, ms) in sides {
+            let style = colour.stroke_width(3);
+            let points = series.iter().map(|row| (row.n as f64, rate(row.n, ms(row))));
             chart
-                .draw_series(LineSeries::new(
-                    series.iter().map(|row| point(row.n, ms(row))),
-                    style,
-                ))?
-                .label(format!("{side}, {}", series[0].workload))
+                .draw_series(LineSeries::new(points, style))?
+                .label(side)
                 .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
         }
+        chart
+            .configure_series_labels()
+            .position(SeriesLabelPosition::UpperLeft)
+            .label_font(("sans-serif", 16))
+            .background_style(WHITE)
+            .draw()?;
     }
-    let position = SeriesLabelPosition::UpperLeft;
-    chart
-        .configure_series_labels()
-        .position(position)
-        .label_font(("sans-serif", 15))
-        .background_style(WHITE)
-        .draw()?;
     Ok(area.present()?)
 }

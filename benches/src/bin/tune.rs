@@ -8,6 +8,7 @@ use gpusort::{Algorithm, Error};
 use gpusort_benches::Card;
 use gpusort_benches::bench::Bench;
 use gpusort_benches::cell::Cell;
+use gpusort_benches::timing::Method;
 
 /// Times the adaptive sort under each candidate shape that fits this card, and prints the best.
 #[derive(Parser)]
@@ -45,8 +46,10 @@ fn main() -> Result<()> {
         let mut bench = Bench::new(&gpu, std::slice::from_ref(&cell))?;
         bench.load(&cell, 1)?;
         let [key, value] = cell.bytes().map(|bytes| bytes / cell.n);
-        let mut best =
-            (bench.time_ours(&cell, &gpu, Algorithm::Adaptive)?, "as shipped".to_string());
+        let mut best = (
+            bench.time_ours(&cell, &gpu, Algorithm::Adaptive, Method::Idle)?,
+            "as shipped".to_string(),
+        );
         println!("{workload:14} {:8.3} ms  {}", best.0, best.1);
 
         for family in
@@ -59,7 +62,7 @@ fn main() -> Result<()> {
             }));
             // SAFETY: this is the shipped tuning, with one family of `CANDIDATES` or of its own.
             let tuned = unsafe { tune(&gpu, tuning) };
-            let ms = match bench.time_ours(&cell, &tuned, Algorithm::Adaptive) {
+            let ms = match bench.time_ours(&cell, &tuned, Algorithm::Adaptive, Method::Idle) {
                 Err(error)
                     if matches!(error.downcast_ref(), Some(Error::UnsupportedDevice { .. })) =>
                 {

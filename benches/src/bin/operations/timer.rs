@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use bytemuck::Pod;
 use gpusort::{Buffer, Gpu};
-use gpusort_benches::bench::{median, repeats_for};
+use gpusort_benches::timing::{median, repeats_for};
 use gpusort_inputs::Distribution;
 use rayon::prelude::*;
 

@@ -5,14 +5,15 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::bench::{Bench, repeats_for};
-use crate::cell::{Cell, Form};
+use crate::bench::Bench;
+use crate::cell::{Cell, Form, Spans};
+use crate::timing::repeats_for;
 
 /// A Python process, started when it is first needed, with `f32` keys on the GPU.
 #[derive(Default)]
 pub struct Torch {
     process: Option<(Child, BufReader<ChildStdout>)>,
-    /// The keys that it has. Smaller cells often start the same, and need not be sent again.
+    /// The keys that the process holds. Smaller cells often start the same, and need not be sent again.
     keys: Vec<u8>,
 }
 
@@ -26,18 +27,18 @@ impl Torch {
             self.ask(&format!("load {}", cell.n), keys, 0)?;
             self.keys = keys.into();
         }
-        let (k, width) = match (cell.form, cell.key) {
-            (Form::Rows(width), "f32") => {
+        let (k, width) = match (cell.form, cell.spans, cell.key) {
+            (Form::Pairs, Spans::Rows(width), "f32") => {
                 return Ok(self.ask(&format!("sort {} {width} {repeats}", cell.n), &[], 0)?.0);
             }
-            (Form::TopK { k, width }, _) => (k, width),
+            (Form::TopK { k, width }, ..) => (k, width),
             _ => bail!("Torch is no peer for {cell}"),
         };
         let (ms, theirs) =
             self.ask(&format!("topk {} {width} {repeats} {k}", cell.n), &[], result_bytes)?;
         let (best, indices) = (
-            bench.ours[0].slice(..result_bytes)?.to_vec()?,
-            bench.ours[1].slice(..result_bytes)?.to_vec()?,
+            bench.ours.0[0].slice(..result_bytes)?.to_vec()?,
+            bench.ours.0[1].slice(..result_bytes)?.to_vec()?,
         );
         let indices = indices.chunks(4).map(bytemuck::pod_read_unaligned::<u32>).enumerate();
         let indexed =
@@ -66,7 +67,7 @@ impl Torch {
 fn start() -> std::io::Result<(Child, BufReader<ChildStdout>)> {
     let mut python = Command::new("python3");
     python
-        .args(["-c", include_str!("../peers/torch_peer.py")])
+        .args(["-c", include_str!("../../peers/torch_peer.py")])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped());
     let mut child = python.spawn()?;
