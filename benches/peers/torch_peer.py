@@ -3,15 +3,17 @@
 import statistics
 import struct
 import sys
+from collections.abc import Callable
+from functools import partial
 
 import torch
 
-requests, replies = sys.stdin.buffer, sys.stdout.buffer
 
-
-def median_ms(repeats, work):
+def median_ms(repeats: int, work: Callable[[], object]) -> float:
+    """The median device time of `work`, after one run to warm up."""
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    stream, times = torch.cuda.current_stream(), []
+    stream = torch.cuda.current_stream()
+    times: list[float] = []
     for _ in range(1 + repeats):
         torch.cuda.synchronize()
         start.record(stream)
@@ -22,23 +24,38 @@ def median_ms(repeats, work):
     return statistics.median(times[1:])
 
 
-for line in requests:
-    verb, *numbers = line.decode().split()
-    n, *options = map(int, numbers)
-    ms, result = 0.0, b""
-    if verb == "load":
-        keys = torch.frombuffer(bytearray(requests.read(4 * n)), dtype=torch.float32).cuda()
-    elif verb == "sort":
-        width, repeats = options
-        rows = keys[:n].view(-1, width)
-        out = tuple(torch.sort(rows))
-        forms = (lambda stable=stable: torch.sort(rows, stable=stable, out=out) for stable in (False, True))
-        ms = min(median_ms(repeats, form) for form in forms)
-    else:
-        width, repeats, k = options
-        rows = keys[:n].view(-1, width)
-        out = tuple(torch.topk(rows, k))
-        ms = median_ms(repeats, lambda: torch.topk(rows, k, out=out))
-        result = out[0].cpu().numpy().tobytes()
-    replies.write(struct.pack("d", ms) + result)
-    replies.flush()
+def time_sort(rows: torch.Tensor, repeats: int) -> float:
+    """The time of the faster of the stable and the unstable sort."""
+    out = tuple(torch.sort(rows))
+    forms = (partial(torch.sort, rows, stable=stable, out=out) for stable in (False, True))
+    return min(median_ms(repeats, form) for form in forms)
+
+
+def time_top_k(rows: torch.Tensor, repeats: int, k: int) -> tuple[float, bytes]:
+    """The time of a top-k, and the keys that it found."""
+    out = tuple(torch.topk(rows, k))
+    ms = median_ms(repeats, partial(torch.topk, rows, k, out=out))
+    return ms, out[0].cpu().numpy().tobytes()
+
+
+def main() -> None:
+    requests, replies = sys.stdin.buffer, sys.stdout.buffer
+    keys = torch.empty(0)
+    for line in requests:
+        verb, *numbers = line.decode().split()
+        n, *options = map(int, numbers)
+        ms, result = 0.0, b""
+        if verb == "load":
+            keys = torch.frombuffer(bytearray(requests.read(4 * n)), dtype=torch.float32).cuda()
+        elif verb == "sort":
+            width, repeats = options
+            ms = time_sort(keys[:n].view(-1, width), repeats)
+        else:
+            width, repeats, k = options
+            ms, result = time_top_k(keys[:n].view(-1, width), repeats, k)
+        replies.write(struct.pack("d", ms) + result)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()

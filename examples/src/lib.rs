@@ -4,13 +4,13 @@ use gpusort::{Error, Gpu, Result};
 
 /// A GPU, or the emulator if there is none.
 pub struct Machine {
-    /// The one that it is.
+    /// The open device.
     pub gpu: Gpu,
     is_emulated: bool,
 }
 
 impl Machine {
-    /// Opens GPU `ordinal`. Without any, it says so and takes the emulator.
+    /// Opens GPU `ordinal`. If the machine has no GPU, this says so and opens the emulator.
     pub fn open(ordinal: usize) -> Result<Self> {
         match Gpu::new(ordinal) {
             Err(error @ (Error::NoDriver { .. } | Error::NoDevice)) => {
@@ -23,7 +23,7 @@ impl Machine {
         }
     }
 
-    /// The size that is `wanted`, or at most as much as is `emulated` in a moment.
+    /// The size of an input: `wanted` on a GPU, and at most `emulated` on the much slower emulator.
     pub fn size(&self, wanted: usize, emulated: usize) -> usize {
         if self.is_emulated { wanted.min(emulated) } else { wanted }
     }

@@ -15,7 +15,7 @@ pub trait TestKey: gpusort::Key + Debug {
     /// `cmp`, or `total_cmp` for floats.
     fn compare(&self, other: &Self) -> Ordering;
 
-    /// The key that has `rank` others of its type before it.
+    /// The key at index `rank` in the ascending order of all values of its type.
     fn of_rank(rank: u128) -> Self;
 
     /// A float near `real`, or an integer on a scale where -8 to 8 is the whole type.

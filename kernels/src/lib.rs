@@ -1,19 +1,19 @@
-//! The GPU kernels of `gpusort`. Users need it only to run functions of their own on the GPU: see
-//! [`comparator!`], [`transform!`] and [`predicate!`]. Its modules have no stable API.
+//! The GPU kernels of `gpusort`. Users need this crate only to run functions of their own on the GPU:
+//! see [`comparator!`], [`transform!`] and [`predicate!`].
 //!
-//! From the bottom up:
-//!
-//! - [`simt`]: threads, warps and memory, on a GPU or on the emulator.
-//! - [`kernel`] and [`data`]: how a kernel is declared, and how it sees the caller's keys.
-//! - [`collective`]: what a block does together: scan, rank, stage, look back.
-//! - [`sorts`]: the sorts. Read [`sorts::two_bit`] first.
-//! - [`adapters`]: what brings other jobs down to those.
-//! - [`primitives`]: scan, select and their kin. [`user`]: kernels around a user's function.
-//! - [`tuning`]: which tile shapes exist, and so which kernels are compiled.
-//!
-//! Kernel code is safe Rust, as the emulator checks every access. On a GPU nothing does, so there
-//! the launch is the `unsafe` step: it vouches for the addresses in the parameters. So a
-//! user's function must call nothing in these modules.
+//! The hidden modules are no part of the API, and a user's function must not call into them. Kernel
+//! code is safe Rust because the emulator checks every access. On a GPU nothing does, so there the
+//! launch is the `unsafe` step: it vouches for the addresses in the parameters.
+
+// The modules, from the bottom up:
+//
+// - `simt`: threads, warps and memory, on a GPU or on the emulator.
+// - `kernel` and `data`: how a kernel is declared, and how it sees the caller's keys.
+// - `collective`: what a block does together: scan, rank, stage, look back.
+// - `sorts`: the sorts. Read `sorts::two_bit` first.
+// - `adapters`: kernels that turn rows, structs and top-k into those sorts.
+// - `primitives`: scan, select and the like. `user`: kernels around a user's function.
+// - `tuning`: which tile shapes exist, and so which kernels are compiled.
 
 #![cfg_attr(target_arch = "nvptx64", no_std, allow(internal_features))]
 #![cfg_attr(
@@ -22,21 +22,33 @@
 )]
 
 #[macro_use]
+#[doc(hidden)]
 pub mod data;
 #[macro_use]
+#[doc(hidden)]
 pub mod kernel;
 
+#[doc(hidden)]
 pub mod adapters;
+#[doc(hidden)]
 pub mod collective;
+#[doc(hidden)]
 pub mod primitives;
+#[doc(hidden)]
 pub mod simt;
+#[doc(hidden)]
 pub mod sorts;
 #[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
 pub mod tuning;
+#[doc(hidden)]
 pub mod user;
 
+#[doc(inline)]
 pub use sorts::merge_sort::Comparator;
+#[doc(inline)]
 pub use user::Function;
 
 /// Identifies the source that this crate was built from.
+#[doc(hidden)]
 pub const SOURCE_HASH: &str = env!("SOURCE_HASH");

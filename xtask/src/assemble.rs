@@ -28,7 +28,7 @@ const ARCHITECTURES: [Architecture; 7] = [
 ];
 
 /// More bytes of spill stores than this, in a kernel's code, count as heavy.
-const MAX_SPILL_BYTES: u32 = 256;
+const MAX_SPILL_BYTES: u32 = 384;
 
 impl Architecture {
     fn name(self) -> String {

@@ -12,6 +12,8 @@ use crate::ptx::Filter;
 
 #[derive(Parser)]
 enum Task {
+    /// Install the kernel toolchain, if it is missing.
+    Toolchain,
     /// Regenerate the shipped PTX, installing the kernel toolchain if need be.
     ///
     /// With a filter or `--trial`, leave the shipped PTX alone, and compile trial modules into the
@@ -48,6 +50,7 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::Toolchain => Ok(gpusort_build::Toolchain::install().map(drop)?),
         Task::Ptx { check: true, .. } => ptx::check(),
         Task::Ptx { trial, filter, .. } if trial || !filter.is_empty() => ptx::write_trial(&filter),
         Task::Ptx { .. } => ptx::write_shipped(),

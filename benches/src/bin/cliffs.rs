@@ -1,4 +1,4 @@
-//! Times segments of awkward shapes beside the sort that could always stand in for them.
+//! Times segments of awkward shapes beside one whole sort by segment number and key.
 
 use anyhow::{Result, ensure};
 use clap::Parser;

@@ -55,7 +55,7 @@ fn by_masked(x: &u64, y: &u64, mask: &u64) -> bool {
 }
 comparator!(pub ByMasked = by_masked(u64; u64));
 
-/// The largest element that moves whole.
+/// The largest element that the merge sort moves itself, and not by index.
 fn by_last(x: &[u128; 2], y: &[u128; 2]) -> bool {
     x[1] < y[1]
 }

@@ -77,11 +77,11 @@ impl Plan<'_> {
 
         let (logs, alternate) =
             (fan_in_logs(count), self.take_array(len.into(), held.element_bytes).start);
-        let stamps = if method == Method::Place { len } else { 0 };
+        let write_counts = if method == Method::Place { len } else { 0 };
         let most_steps = 1 + 2 * logs.len() as u32;
-        let (words, stamps) =
-            self.zeroed(|plan| (plan.take(recover::words(most_steps)), plan.take(stamps)));
-        (first.stamps, first.cuts) = (stamps, self.take(count * MAX_FAN_IN));
+        let (words, write_counts) =
+            self.zeroed(|plan| (plan.take(recover::words(most_steps)), plan.take(write_counts)));
+        (first.write_counts, first.cuts) = (write_counts, self.take(count * MAX_FAN_IN));
 
         let (mut steps, mut reads_alternate) = (0, 0);
         for (kernel, blocks, mut pass) in Kernels::steps(method, first, &logs, alternate) {
@@ -133,7 +133,14 @@ impl<C: Comparator> Kernels<C> {
         for (earlier, log) in logs.iter().enumerate() {
             let (from, to, run_tiles) =
                 (pass.to, target(earlier + 1), pass.run_tiles.max(1) * pass.fan_in);
-            pass = Pass { from, to, run_tiles, fan_in: 1 << log, earlier: earlier as u32, ..pass };
+            pass = Pass {
+                from,
+                to,
+                run_tiles,
+                fan_in: 1 << log,
+                merges_before: earlier as u32,
+                ..pass
+            };
             steps.push(match method {
                 Method::Place => (Self::PLACE, tiles(Self::PLACE, len), pass),
                 Method::Search => (Self::SEARCH, count, pass),

@@ -9,7 +9,7 @@ use gpusort_benches::timing::{median, repeats_for};
 use gpusort_inputs::Distribution;
 use rayon::prelude::*;
 
-/// Uniform keys, and what a sort and an argsort make of them.
+/// Uniform keys, with the results of their sort and argsort.
 pub struct Input {
     pub random: Vec<u32>,
     pub sorted: Vec<u32>,
@@ -48,7 +48,7 @@ pub struct Timer<'a> {
     pub gpu: &'a Gpu,
     pub n: usize,
     /// The milliseconds for a byte of each kind of [`Traffic`], in a large copy.
-    pub paces: [f64; 2],
+    pub ms_per_byte: [f64; 2],
 }
 
 impl<'a> Timer<'a> {
@@ -58,7 +58,7 @@ impl<'a> Timer<'a> {
             (gpu.zeros::<u8>(BYTES)?, gpu.zeros(BYTES)?, gpu.pinned(BYTES)?);
         let device = median(9, || Ok(gpu.time(|| gpu.copy(&from, &mut to))?.1))? / 2.0;
         let bus = median(9, || Ok(gpu.time(|| to.queue_write(&mut host))?.1))?;
-        Ok(Self { gpu, n: 0, paces: [device, bus].map(|ms| ms / BYTES as f64) })
+        Ok(Self { gpu, n: 0, ms_per_byte: [device, bus].map(|ms| ms / BYTES as f64) })
     }
 
     /// Times `work` from its call until the stream is idle and its result is dropped, each time
@@ -78,8 +78,8 @@ impl<'a> Timer<'a> {
             Ok(start.elapsed())
         })?;
         let floor = match traffic {
-            Traffic::Device(bytes) => bytes as f64 * self.paces[0],
-            Traffic::Bus(bytes) => bytes as f64 * self.paces[1],
+            Traffic::Device(bytes) => bytes as f64 * self.ms_per_byte[0],
+            Traffic::Bus(bytes) => bytes as f64 * self.ms_per_byte[1],
         };
         println!("{name},{},{ms:.4},{floor:.4}", self.n);
         Ok(reset(state).and_then(|()| work(state))?)

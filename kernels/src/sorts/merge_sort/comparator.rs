@@ -31,30 +31,31 @@ pub unsafe trait Comparator: Copy + 'static {
     }
 }
 
-/// A comparator, as a kernel gets it.
+/// A comparator, as it is passed to a kernel.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Comparison<C> {
-    /// Where its failures go. The first word is that of a panic.
+    /// Where its failures are reported. This must be the first field, and the panic flag its first
+    /// word, because the code that replaces a panic finds the flag there.
     pub faults: Faults,
-    /// The elements, if only their indices move.
+    /// The elements, for a sort that moves only their indices.
     pub elements: Global,
     /// The comparator.
     pub comparator: C,
 }
 
-/// How a merge sort holds elements.
+/// What a merge sort moves, the elements or their indices, and how it compares two of them.
 pub trait Holder: 'static {
     /// The order.
     type Comparator: Comparator;
-    /// What moves.
+    /// The type that the kernels load and store.
     type Held: Plain;
 
     /// Whether `a` must come before `b`.
     fn less(comparison: &Comparison<Self::Comparator>, a: &Self::Held, b: &Self::Held) -> bool;
 }
 
-/// Holds the elements of `C` themselves, or if `BY_INDEX` their indices.
+/// The [`Holder`] that moves the elements of `C`, or with `BY_INDEX` their indices.
 pub struct Holding<C, const BY_INDEX: bool>(C);
 
 impl<C: Comparator> Holder for Holding<C, false> {

@@ -1,7 +1,9 @@
 //! One tile of one pass of the merge sort.
 //!
-//! A block parks its elements in shared memory, and merges their positions, two runs at a time.
-//! That needs no array in registers, so the loops stay short and hold few copies of the comparator.
+//! A block loads its elements into shared memory once. It then merges 16-bit *positions* in that
+//! array, two runs at a time, and leaves the elements where they are. A *slot* is an index into the
+//! list of positions. This needs no array in registers, so the loops stay rolled, and the comparator
+//! is inlined only a few times.
 
 use super::Holder;
 use super::pass::{MAX_FAN_IN, Pass};
@@ -18,14 +20,14 @@ const SHARED_BYTES: usize = 62 << 10;
 /// Merges a tile in each block.
 pub struct Merge<H: Holder> {
     elements: Shared<H::Held>,
-    /// Two arrays of positions, which each level reads and writes in turn. Every entry is always
-    /// that of some element, even one past the end, or one that a thread left behind in a panic.
+    /// A double buffer of positions: each level reads one half and writes the other. Every entry is
+    /// always a valid position, including the one past the end and any that a panicked thread skipped.
     positions: Shared<u16>,
     /// The slot at which each run starts, and then the tile's length.
     starts: Shared<u32>,
-    /// For each run, what to add to a slot to get its index.
+    /// For each run, the difference between an element's index in global memory and its slot.
     offsets: Shared<u32>,
-    /// Counts the threads that no panic has ended.
+    /// Counts the threads that finished without a panic. The tile is stored only if all did.
     survivors: Shared<u32>,
     block_scan: BlockScan<Threads>,
 }
@@ -33,7 +35,7 @@ pub struct Merge<H: Holder> {
 /// How a tile's slots are divided into the runs of its lowest level.
 #[derive(Clone, Copy)]
 struct Runs {
-    /// Without these, each thread's slots are a run.
+    /// The first slot of each run. In the first pass there are none, and each thread's slots are a run.
     starts: Option<Shared<u32>>,
     len: u32,
     /// The slots that a thread fills.
@@ -49,7 +51,7 @@ impl Runs {
         }
     }
 
-    /// The run that has the first slot of `thread`.
+    /// The run that contains the first slot of `thread`.
     fn of_thread(self, thread: u32) -> u32 {
         let has_begun = |run| u32::from(self.start(run) <= thread * self.items);
         match self.starts {
@@ -81,7 +83,7 @@ impl<H: Holder> Kernel for Merge<H> {
             return;
         }
         let len = (pass.len - block.index() * pass.tile).min(pass.tile);
-        // An odd number of slots puts threads in different banks.
+        // With an odd number of slots each, neighbouring threads use different banks.
         let items = len.div_ceil(Threads::THREADS) | 1;
         let runs = Runs { starts: (!is_first).then_some(self.starts), len, items };
         let count = if is_first { len.div_ceil(items) } else { pass.fan_in };
@@ -124,30 +126,31 @@ impl<H: Holder> Merge<H> {
         self.positions.skip(level % 2 * (Self::TILE + 1))
     }
 
-    /// Fills `starts` and `offsets`. Returns false if this tile's cuts pass the next one's, which no
-    /// true order can cause. Ends with a barrier.
+    /// Fills `starts` and `offsets`. Returns false if a cut of this tile lies beyond the next
+    /// tile's, which only an inconsistent comparator can cause. Ends with a barrier.
     fn find_runs(&self, block: Block<Threads>, pass: &Pass<H::Comparator>, len: u32) -> bool {
-        let (number, way) = (block.index(), block.thread());
+        let (number, run) = (block.index(), block.thread());
         let [mut from, mut to] = [0, 0];
-        if pass.run_tiles == 0 && way == 0 {
+        if pass.run_tiles == 0 && run == 0 {
             [from, to] = [number * pass.tile, number * pass.tile + len];
-        } else if pass.run_tiles > 0 && way < MAX_FAN_IN {
+        } else if pass.run_tiles > 0 && run < MAX_FAN_IN {
             let is_last = number + 1 == block.count() || pass.tiles_before(number + 1) == 0;
-            let cut = |number| pass.cuts.load(number * MAX_FAN_IN + way);
+            let cut = |number| pass.cuts.load(number * MAX_FAN_IN + run);
             from = cut(number);
-            to = if is_last { pass.run_start(number, way + 1) } else { cut(number + 1) };
+            to = if is_last { pass.run_start(number, run + 1) } else { cut(number + 1) };
         }
         let start = Sums::of_warp(to.wrapping_sub(from), 32).before;
         if block.warp() == 0 && warp::lane() <= MAX_FAN_IN {
-            self.starts.store(way, start);
+            self.starts.store(run, start);
         }
-        if way < MAX_FAN_IN {
-            self.offsets.store(way, from.wrapping_sub(start));
+        if run < MAX_FAN_IN {
+            self.offsets.store(run, from.wrapping_sub(start));
         }
         !block.any(to < from)
     }
 
-    /// Parks the elements. Ends with a barrier.
+    /// Copies the tile to shared memory, and starts each position as its slot.
+    /// Ends with a barrier.
     fn load(&self, block: Block<Threads>, pass: &Pass<H::Comparator>, len: u32) {
         let (mut next_run, mut end, mut offset) = (0, 0, 0u32);
         let read = |slot: u32| {
@@ -166,7 +169,7 @@ impl<H: Holder> Merge<H> {
         block.sync();
     }
 
-    /// Makes a run of each thread's slots, by insertion. Ends with a barrier.
+    /// Sorts each thread's slots by insertion, into one run. Ends with a barrier.
     fn sort_own_slots(&self, block: Block<Threads>, pass: &Pass<H::Comparator>, runs: Runs) {
         let (positions, first) = (self.level(0), runs.start(block.thread()));
         for position in strided(first + 1, runs.start(block.thread() + 1), 1) {
@@ -184,8 +187,9 @@ impl<H: Holder> Merge<H> {
         block.sync();
     }
 
-    /// Merges each two runs of `level`. Returns whether every thread went on exactly where the one
-    /// before it stopped, and so no position was lost. Ends with a barrier.
+    /// Merges each pair of runs of `level`. Returns whether every thread began exactly where the one
+    /// before it stopped, which proves that no position was lost or repeated.
+    /// Ends with a barrier.
     fn merge(
         &self,
         block: Block<Threads>,
@@ -195,18 +199,19 @@ impl<H: Holder> Merge<H> {
     ) -> bool {
         let (from, to, first) =
             (self.level(level), self.level(level + 1), block.thread() * runs.items);
-        // Positions and elements are kept apart, as the padding of a pair would be kept in memory.
+        // Positions and elements are separate variables, because the compiler would keep a padded
+        // tuple of the two in local memory.
         let (position, element) = (|slot| from.load(slot), |at: u16| self.elements.load(at.into()));
         let less = |a: H::Held, b: H::Held| H::less(&pass.comparison, &a, &b);
         let bounds = |pair: u32| [0, 1, 2].map(|run| runs.start((2 * pair + run) << level));
 
-        let (mut left, mut taken_over) = (0, None);
+        let (mut left, mut first_left) = (0, None);
         if first < runs.len {
             let mut pair = runs.of_thread(block.thread()) >> (level + 1);
             let [start, mut middle, mut end] = bounds(pair);
             let slot_is_less = |a, b| less(element(position(a)), element(position(b)));
             left = merge_cut([start, middle, end], first - start, slot_is_less);
-            taken_over = (first > start).then_some(left);
+            first_left = (first > start).then_some(left);
             let mut right = middle + first - left;
             let (mut left_at, mut right_at) = (position(left), position(right));
             let (mut left_head, mut right_head) = (element(left_at), element(right_at));
@@ -227,10 +232,11 @@ impl<H: Holder> Merge<H> {
                     if from_right { (left_head, head) } else { (head, right_head) };
             }
         }
-        let handed_over = self.block_scan.previous(block, left);
-        !block.any(taken_over.is_some_and(|left| left != handed_over))
+        let previous_left = self.block_scan.previous(block, left);
+        !block.any(first_left.is_some_and(|left| left != previous_left))
     }
 
+    /// Writes the tile in the order of `positions`, as coalesced words of type `U`.
     fn store<U: Word>(
         &self,
         block: Block<Threads>,

@@ -1,4 +1,5 @@
-//! A pass of the merge sort for short inputs: each element finds its own place.
+//! A pass of the merge sort for short inputs: each element finds its output index by a binary
+//! search in every other run.
 //!
 //! That takes many more comparisons than a merge, but only one launch and no barrier.
 
@@ -12,7 +13,7 @@ use crate::simt::{Arena, Block, Dims, Shape};
 
 type Threads = Dims<4, 1, 0>;
 
-/// Moves an element in each thread.
+/// Each thread moves one element.
 pub struct Place<H>(PhantomData<H>);
 
 impl<H: Holder> Kernel for Place<H> {
@@ -32,15 +33,15 @@ impl<H: Holder> Kernel for Place<H> {
         let (from, number) = (pass.from.cast::<H::Held>(), index / pass.tile);
         let (element, longest) = (from.load(index), pass.run_tiles * pass.tile);
         let first = pass.run_start(number, 0);
-        let start = |way: u32| (first + way.min(pass.fan_in) * longest).min(pass.len);
+        let start = |run: u32| (first + run.min(pass.fan_in) * longest).min(pass.len);
         let own = (index - first) / longest;
-        let read = |way, i: u32| from.load((start(way) + i).min(pass.len - 1));
-        let len = |way| start(way + 1) - start(way);
+        let read = |run, i: u32| from.load((start(run) + i).min(pass.len - 1));
+        let len = |run| start(run + 1) - start(run);
         let target = first + index - start(own)
             + rank::<H>(&pass.comparison, (element, own), (len, longest), read);
 
-        // Only a comparator that contradicts itself can send two elements to one place.
-        if pass.stamps.skip(target).fetch_add(1) == pass.earlier {
+        // Only a comparator that contradicts itself can send two elements to one index.
+        if pass.write_counts.skip(target).fetch_add(1) == pass.merges_before {
             pass.to.cast().store(target, element);
         } else {
             pass.comparison.faults.report(Fault::Inconsistent);

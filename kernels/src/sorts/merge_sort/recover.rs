@@ -1,18 +1,18 @@
-//! Keeps a merge sort's data whole when its comparator fails.
+//! Makes sure that a merge sort loses no element when its comparator fails.
 //!
 //! The first pass writes a tile only once it has sorted it, and no later pass writes where it reads.
-//! Each step has [`Faults`] of its own. Every later step passes them on, and does nothing else. So
-//! the input of the first failed pass is intact.
+//! Each launch, or *step*, has [`Faults`] of its own. After a failure, every later step copies them to
+//! its own and does nothing else. The input of the first failed step is therefore intact.
 
 use crate::data::{Fault, Faults};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Dims, Global, Shape};
 
-/// The faults of a step. They come first among all, so each step has only this many words.
+/// The faults that a step can report. They are the first of [`Fault`], so a step needs only two words.
 const FAULTS: [Fault; 2] = [Fault::Panicked, Fault::Inconsistent];
 const WORDS: u32 = FAULTS.len() as u32;
 
-/// The words of so many steps, which must be zeroed.
+/// How many zeroed words this many steps need.
 pub fn words(steps: u32) -> u32 {
     steps * WORDS
 }
@@ -26,15 +26,15 @@ fn are_set(faults: Faults) -> [bool; 2] {
     FAULTS.map(|fault| faults.word(fault).load(0u32) != 0)
 }
 
-/// Reports to `to` what `from` has. Returns whether that is anything.
+/// Copies the faults in `from` to `to`. Returns whether there were any.
 fn forward(from: Faults, to: Faults) -> bool {
     let are_set = are_set(from);
     (0..FAULTS.len()).filter(|&i| are_set[i]).for_each(|i| to.report(FAULTS[i]));
     are_set[0] | are_set[1]
 }
 
-/// Takes over the faults of the step before that of `own`. Returns whether it had any.
-pub(super) fn pass_on(own: Faults) -> bool {
+/// Copies the previous step's faults to `own`. Returns whether it had any.
+pub(super) fn inherit_faults(own: Faults) -> bool {
     forward(Faults(Global::at(own.0.address() - u64::from(4 * WORDS))), own)
 }
 
@@ -46,11 +46,11 @@ pub struct Params {
     pub words: Global<u32>,
     /// The number of steps.
     pub steps: u32,
-    /// A bit for each step that reads the spare copy.
+    /// A bit for each step that reads the alternate buffer.
     pub reads_alternate: u64,
-    /// The spare copy.
+    /// The alternate buffer.
     pub alternate: Global<u8>,
-    /// The elements.
+    /// The caller's buffer.
     pub primary: Global<u8>,
     /// The size of either.
     pub bytes: u64,
@@ -58,7 +58,8 @@ pub struct Params {
     pub faults: Faults,
 }
 
-/// After a failure, reports it and brings the elements home.
+/// Reports any failure to the host. If the failed step read the alternate buffer, this copies that
+/// buffer back to the caller's.
 pub struct Recover;
 
 type Threads = Dims<8, 1, 32>;
