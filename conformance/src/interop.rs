@@ -1,9 +1,11 @@
 //! Other libraries' buffers, streams, contexts and captures.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use cudarc::driver::{CudaContext, CudaGraph, CudaStream, result, sys};
+use gpusort::internals::allocations;
 use gpusort::{Error, Gpu};
 use gpusort_inputs::Distribution;
 
@@ -13,7 +15,7 @@ use super::{Case, Rig, cases};
 
 pub fn cases() -> Vec<Case> {
     #[allow(unused_mut)]
-    let mut all = cases!(WholeGpu: cudarc_slices, foreign_capture, safe_captures_are_refused, current_context_is_kept;);
+    let mut all = cases!(WholeGpu: cudarc_slices, foreign_capture, buffers_in_a_foreign_capture, another_threads_global_capture, safe_captures_are_refused, current_context_is_kept;);
     #[cfg(feature = "cust")]
     all.extend(cases!(WholeGpu: cust_buffers;));
     all
@@ -58,8 +60,9 @@ fn cudarc_slices(Rig { gpu, setup }: &Rig) -> Result<()> {
     Ok(())
 }
 
-fn capture(stream: &Arc<CudaStream>, record: impl FnOnce() -> Result<()>) -> Result<CudaGraph> {
-    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
+/// Captures `record` in global mode, as PyTorch does.
+pub fn capture(stream: &Arc<CudaStream>, record: impl FnOnce() -> Result<()>) -> Result<CudaGraph> {
+    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
     let recorded = record();
     let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
     let graph = stream.end_capture(flags);
@@ -80,6 +83,8 @@ fn safe_captures_are_refused(Rig { gpu, .. }: &Rig) -> Result<()> {
         fails!(keys.queue_read(&mut host), Error::Capture { .. });
         fails!(keys.hand_to(gpu), Error::Capture { .. });
         fails!(shared.record(), Error::Capture { .. });
+        fails!(shared.zeros::<u8>(1), Error::Capture { .. });
+        fails!(shared.wait(), Error::Capture { .. });
         fails!(gpu.sort(&mut theirs).run(), Error::Capture { .. });
         Ok(())
     })?;
@@ -110,12 +115,73 @@ fn foreign_capture(Rig { gpu, setup }: &Rig) -> Result<()> {
     holds(&keys, &sorted(&input))
 }
 
+/// Allocations and drops stay out of the graph, waits are refused, and the capture survives all.
+fn buffers_in_a_foreign_capture(Rig { gpu, .. }: &Rig) -> Result<()> {
+    let (stream, before) = (CudaContext::new(0)?.new_stream()?, allocations(gpu));
+    // SAFETY: the stream and the buffers that it uses outlive the graph, which runs on that stream.
+    let raw = unsafe { gpu.on_raw_stream(stream.cu_stream().cast())? };
+    let (keys, unused, mut order) = (raw.upload(&[30, 10, 20])?, raw.zeros::<u8>(1)?, None);
+    raw.argsort(&keys).run::<u32>()?;
+
+    let graph = capture(&stream, || {
+        order = Some(raw.argsort(&keys).run::<u32>()?);
+        drop(unused);
+        fails!(keys.to_vec(), Error::Capture { .. });
+        fails!(raw.wait(), Error::Capture { .. });
+        Ok(())
+    })?;
+    graph.launch().and_then(|()| graph.launch())?;
+    holds(&order.context("no result")?, &[1, 2, 0])?;
+    drop((graph, keys, raw));
+    ensure!(allocations(gpu) == before, "memory leaked");
+    Ok(())
+}
+
+/// In global mode, CUDA by default fails the allocations and waits of all other threads.
+fn another_threads_global_capture(rig: &Rig) -> Result<()> {
+    let context = CudaContext::new(0)?;
+    // SAFETY: the one slice stays on its stream. Its events would spoil the capture.
+    unsafe { context.disable_event_tracking() };
+    let stream = context.new_stream()?;
+    let (mut theirs, before) = (stream.clone_htod(&[1u32])?, allocations(&rig.gpu));
+    let work = || {
+        let (gpu, input) = (rig.gpu.new_stream()?, noise::<u32>(rig.setup.max_len, 1));
+        let (mut keys, mut host) = (gpu.upload(&input)?, gpu.pinned(input.len())?);
+        gpu.time(|| gpu.sort(&mut keys).run())?;
+        keys.queue_read(&mut host)?;
+        ensure!(host.as_slice()? == sorted(&input) && gpu.is_sorted(&keys).run()?);
+        gpu.capture(&mut keys, |gpu, keys| gpu.sort(keys).run())?.replay()?;
+        let mut on_host = input.clone();
+        gpu.sort_host(&mut on_host).run()?;
+        gpu.release_scratch()?;
+        holds(&keys, &on_host)
+    };
+    let graph = capture(&stream, || {
+        stream.memset_zeros(&mut theirs)?;
+        thread::scope(|scope| scope.spawn(work).join().expect("no panic"))
+    })?;
+    graph.launch()?;
+    ensure!(stream.clone_dtoh(&theirs)? == [0]);
+    ensure!(allocations(&rig.gpu) == before, "memory leaked");
+    Ok(())
+}
+
 fn current_context_is_kept(rig: &Rig) -> Result<()> {
     let work = || {
         let gpu = Gpu::with_driver(rig.driver(), 0)?;
         Trial::of(100_000, Distribution::Uniform).sort::<u32, ()>(&gpu)
     };
+    // With a second stream, `cudarc` tracks each slice by events, and binds its context for each.
+    let stream = CudaContext::new(0)?.new_stream()?;
+    let slice = Mutex::new(stream.clone_htod(&[2, 1])?);
+    let work = || {
+        rig.gpu.sort(&mut *slice.lock().expect("no panic")).run()?;
+        rig.gpu.sum(&*slice.lock().expect("no panic")).run()?;
+        work()
+    };
+    let last_user = rig.gpu.on_cudarc_stream(stream.context().new_stream()?)?;
     let on_a_fresh_thread = || {
+        drop(last_user);
         work()?;
         ensure!(result::ctx::get_current()?.is_none());
         let theirs = second_context()?;
@@ -128,7 +194,7 @@ fn current_context_is_kept(rig: &Rig) -> Result<()> {
         }
         Ok(())
     };
-    std::thread::scope(|scope| scope.spawn(on_a_fresh_thread).join().expect("no panic"))
+    thread::scope(|scope| scope.spawn(on_a_fresh_thread).join().expect("no panic"))
 }
 
 /// A context that is not the primary one. `cudarc` can make one only under some CUDA versions.

@@ -2,14 +2,17 @@
 //! shows as ignored if its rig is missing.
 
 mod bit_range;
+mod callers;
 mod check;
 mod errors;
 mod fields;
 mod functions;
 mod huge;
 mod interop;
+mod isolation;
 mod kernels;
 mod modules;
+mod per_thread;
 mod primitives;
 mod results;
 mod scratch;
@@ -180,7 +183,10 @@ pub fn run() -> ExitCode {
             errors::cases,
             scratch::cases,
             streams::cases,
+            callers::cases,
+            isolation::cases,
             interop::cases,
+            per_thread::cases,
             kernels::cases,
             huge::cases,
         ];

@@ -79,8 +79,7 @@ impl Soak {
             rigs.iter().map(|rig| &rig.gpu).try_for_each(Gpu::release_scratch)?;
             resident.push(resident_mib()?);
             let held = rigs.iter().map(|rig| gpusort::internals::allocations(&rig.gpu)).max();
-            // Each stream has one, for its status.
-            ensure!(held <= Some(rigs.len()), "{held:?} allocations are left before seed {end}");
+            ensure!(held <= Some(0), "{held:?} allocations are left before seed {end}");
         }
         println!(
             "{} draws from seed {} are right; resident MiB by quarters: {resident:?}",

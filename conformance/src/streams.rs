@@ -47,7 +47,7 @@ fn pipeline_across_streams(Rig { gpu, setup }: &Rig) -> Result<()> {
 }
 
 /// First each on a stream of its own, then all on one.
-fn eight_threads(Rig { gpu, setup }: &Rig) -> Result<()> {
+pub fn eight_threads(Rig { gpu, setup }: &Rig) -> Result<()> {
     let work = |gpu: Gpu, thread: usize| {
         ALGORITHMS.into_iter().try_for_each(|algorithm| {
             let len = setup.max_len / (4 + 3 * thread);
