@@ -121,7 +121,7 @@ fn buffers_in_a_foreign_capture(Rig { gpu, .. }: &Rig) -> Result<()> {
     // SAFETY: the stream and the buffers that it uses outlive the graph, which runs on that stream.
     let raw = unsafe { gpu.on_raw_stream(stream.cu_stream().cast())? };
     let (keys, unused, mut order) = (raw.upload(&[30, 10, 20])?, raw.zeros::<u8>(1)?, None);
-    raw.argsort(&keys).run::<u32>()?;
+    raw.argsort(&keys).reserve::<u32>()?;
 
     let graph = capture(&stream, || {
         order = Some(raw.argsort(&keys).run::<u32>()?);

@@ -85,6 +85,7 @@ fn per_thread_captures(Rig { gpu, setup }: &Rig) -> Result<()> {
     let (stream, input) = (per_thread_stream()?, noise::<u32>(setup.max_len, 1));
     let (shared, raw) = (gpu.on_cudarc_stream(stream.clone())?, raw(gpu, &stream)?);
     let (mut theirs, mut ours) = (stream.clone_htod(&input)?, raw.upload(&input)?);
+    raw.sort(&mut ours).reserve()?;
     // The last work before the capture comes from another thread.
     on_another_thread(|| raw.sort(&mut ours).descending().run())?;
 

@@ -72,6 +72,7 @@ pub(crate) enum Owner<'a> {
     Raw,
 }
 
+/// Anything that is held only for what it does when dropped.
 pub(crate) trait Guard {}
 
 impl<T> Guard for T {}

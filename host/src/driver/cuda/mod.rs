@@ -1,5 +1,5 @@
 //! The backend for real GPUs. `cust` and `cudarc` both expose the driver API as `sys`, so this
-//! module is compiled once under each. Their safe layers lack capture or the JIT log.
+//! module is compiled once under each. Their safe layers lack calls that we need.
 
 #[macro_use]
 mod status;
