@@ -33,7 +33,6 @@ const RUSTC_FLAGS: &[&str] = &[
     // every loop of known length unrolled, and kernels need no attributes or macros for either.
     "-Zcross-crate-inline-threshold=always",
     "-Cllvm-args=-inline-threshold=10000000",
-    "-Cllvm-args=-inline-cold-callsite-threshold=10000000",
     "-Cllvm-args=-unroll-threshold=1000000",
     "-Cllvm-args=-unroll-runtime=false",
     // Jump threading would copy a barrier or a shuffle into both arms of a branch, and so split the

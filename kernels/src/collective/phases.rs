@@ -4,7 +4,7 @@
 //! blocks take a phase's jobs by ticket, and wait for the count of finished jobs. A block then
 //! waits only for blocks that are running. One that starts late finds no jobs, and catches up.
 
-use crate::simt::{Block, Global, Shape, Shared, poll, strided};
+use crate::simt::{Block, Global, Shape, Shared, poll};
 
 /// A phase has at most this many jobs for each block. More would balance the load better, but each
 /// costs a round trip to L2.
@@ -35,36 +35,40 @@ impl Phases {
         Self { counters, mailbox, phase: 0, ticket }
     }
 
-    /// Has some block call `work(i)` for each `i` below `count`, and waits until all have. What they
-    /// wrote is then visible to every block. Ends with a barrier.
-    pub fn run<S: Shape>(&mut self, block: Block<S>, count: u32, mut work: impl FnMut(u32)) {
-        // Job `j` takes every `jobs`-th item from `j` on.
+    /// This block's share of a phase with `count` items. The loop over it must run to its end, which
+    /// comes once every block's share is done. What they wrote is then visible to all. Ends with a
+    /// barrier.
+    pub fn share<S: Shape>(&mut self, block: Block<S>, count: u32) -> impl Iterator<Item = u32> {
+        // Job `j` has every `jobs`-th item from `j` on.
         let jobs = count.min(JOBS_PER_BLOCK * block.count());
-        let mut job = self.ticket;
-        loop {
-            if job < jobs {
-                strided(job, count, jobs).for_each(&mut work);
+        let mut has_job = self.ticket < jobs;
+        let mut item = if has_job { self.ticket } else { count };
+        core::iter::from_fn(move || {
+            if item >= count {
+                // These barriers extend thread 0's release and acquire to the rest of the block.
+                block.sync();
+                if block.thread() == 0 {
+                    self.advance(has_job, jobs);
+                }
+                block.sync();
+                (item, has_job) = (self.mailbox.load(0), true);
+                if item >= jobs {
+                    (self.phase, self.ticket) = (self.phase + 1, self.mailbox.load(1));
+                    return None;
+                }
             }
-            // These barriers extend thread 0's release and acquire to the rest of the block.
-            block.sync();
-            if block.thread() == 0 {
-                self.advance(job, jobs);
-            }
-            block.sync();
-            job = self.mailbox.load(0);
-            if job >= jobs {
-                break;
-            }
-        }
-        (self.phase, self.ticket) = (self.phase + 1, self.mailbox.load(1));
+            item += jobs;
+            Some(item - jobs)
+        })
     }
 
-    /// Reports `job` as finished, and posts the next one. If there is none, posts the first ticket
+    /// Reports the block's job as finished, and posts the next one. If there is none, posts the first ticket
     /// of the next phase too, and waits for this one to end.
-    fn advance(&self, mut job: u32, jobs: u32) {
+    fn advance(&self, has_job: bool, jobs: u32) {
         let PhaseCounters { tickets, finished } = self.counters;
         let (tickets, finished) = (tickets.skip(self.phase), finished.skip(self.phase));
-        if job < jobs {
+        let mut job = jobs;
+        if has_job {
             job = tickets.fetch_add(1);
             finished.increment_release();
         }

@@ -49,7 +49,9 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Rounds<K, V, S> {
         }
         if is_reversed() {
             let tiles = presorted::reversal_tiles::<S>(params);
-            phases.run(block, tiles, |tile| presorted::reverse::<K, V, S>(block, params, tile));
+            for tile in phases.share(block, tiles) {
+                presorted::reverse::<K, V, S>(block, params, tile);
+            }
         }
     }
 }
@@ -67,28 +69,32 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
             if tiles == 0 {
                 return false;
             }
-            phases.run(block, tiles, |piece| {
+            for piece in phases.share(block, tiles) {
                 self.finisher.copy_back(block, params, piece);
                 block.sync();
-            });
+            }
             sample_jobs = work.length(round - 1, List::Oversized);
             if sample_jobs == 0 {
                 return false;
             }
         }
 
-        phases.run(block, sample_jobs, |job| match round == 0 && job > 0 {
-            true => presorted::check::<K, S>(block, params, job - 1, sample_jobs - 1),
-            false => self.sample(block, params, round, job),
-        });
+        for job in phases.share(block, sample_jobs) {
+            match round == 0 && job > 0 {
+                true => presorted::check::<K, S>(block, params, job - 1, sample_jobs - 1),
+                false => self.sample(block, params, round, job),
+            }
+        }
         let buckets = work.length(round, List::Buckets);
         if buckets == 0 || InputOrder::load(params).direction().is_some() {
             return false;
         }
-        phases.run(block, tiles, |tile| self.split(block, params, round, tile));
-        phases.run(block, buckets, |number| {
-            self.finisher.finish(block, params, round, number, work.buckets.load(number))
-        });
+        for tile in phases.share(block, tiles) {
+            self.split(block, params, round, tile);
+        }
+        for number in phases.share(block, buckets) {
+            self.finisher.finish(block, params, round, number, work.buckets.load(number));
+        }
         true
     }
 
