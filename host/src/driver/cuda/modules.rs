@@ -66,6 +66,9 @@ impl Cuda {
             }
         });
         module.map_err(|error| {
+            if let Error::OutOfMemory { .. } = error {
+                return error;
+            }
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
             Error::ModuleLoad { module: name.into(), log: format!("{error}\n{log}") }
         })
