@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytemuck::Pod;
+use gpusort::internals::reveal_sample;
 use gpusort::{Algorithm, Buffer, Gpu};
 use gpusort_inputs::{Distribution, TestKey};
 use rand::rngs::SmallRng;
@@ -12,8 +13,9 @@ use rand::{Rng, SeedableRng};
 use rayon::prelude::*;
 
 use super::bit_range::BitRange;
+use super::scratch_bound::Sizes;
 
-/// What a trial sorts on its own.
+/// How a trial divides its keys into spans.
 #[derive(Clone)]
 pub enum Parts {
     Whole,
@@ -81,8 +83,30 @@ impl Trial {
         }
     }
 
-    /// For each place that is sorted: the start of its span, the place, and its element's old index
-    /// in the span. Places count from the start of the buffer.
+    /// The `Gpu` to run on. Input that is built to mislead the sample needs the seed it was built for.
+    fn device(&self, gpu: &Gpu) -> Gpu {
+        if self.distribution == Distribution::FoolsSample {
+            reveal_sample(gpu)
+        } else {
+            gpu.clone()
+        }
+    }
+
+    /// The sizes that bound the scratch, for offsets of type `O`.
+    fn sizes<K, V, O>(&self, is_argsort: bool) -> Sizes {
+        let offsets = if let Parts::Segments(offsets) = &self.parts { offsets.len() } else { 0 };
+        Sizes {
+            len: self.len,
+            key_bytes: size_of::<K>(),
+            value_bytes: size_of::<V>(),
+            is_argsort,
+            is_whole: matches!(self.parts, Parts::Whole),
+            offset_bytes: offsets * size_of::<O>(),
+        }
+    }
+
+    /// For each position that is sorted: the start of its span, the position, and its element's old
+    /// index in the span. Positions count from the start of the buffer.
     fn moves<K: BitRange>(&self, keys: &[K]) -> Vec<[usize; 3]> {
         let place =
             |offset: u32| self.offset + offset.min(self.device_len.unwrap_or(offset)) as usize;
@@ -107,6 +131,7 @@ impl Trial {
 
     /// Sorts keys with values of type `V`, or alone if that is `()`.
     pub fn sort<K: BitRange, V: Pod>(&self, gpu: &Gpu) -> Result<()> {
+        let gpu = &self.device(gpu);
         let attempt = || {
             let input = self.input::<K>();
             let payload: Vec<V> = noise(input.len(), !self.seed);
@@ -125,7 +150,9 @@ impl Trial {
                 Parts::Rows(width) => sort.rows(width),
                 Parts::Segments(_) => sort.segments(&offsets),
             };
-            len.iter().fold(sort, |sort, len| sort.len_from(len)).run()?;
+            sort = len.iter().fold(sort, |sort, len| sort.len_from(len));
+            self.sizes::<K, V, u32>(false).check(sort.scratch_bytes()?)?;
+            sort.run()?;
 
             let moves = self.moves(&input);
             holds(&keys, &permuted(&input, &moves)).context("keys")?;
@@ -137,6 +164,7 @@ impl Trial {
 
     /// Finds the order of keys, as indices of type `I`.
     pub fn argsort<K: BitRange, I: gpusort::Index + TestKey>(&self, gpu: &Gpu) -> Result<()> {
+        let gpu = &self.device(gpu);
         let attempt = || {
             let input = self.input::<K>();
             let mut expected: Vec<I> = noise(input.len(), !self.seed);
@@ -157,6 +185,7 @@ impl Trial {
                 Parts::Segments(_) => argsort.segments(&offsets),
             };
             let argsort = len.iter().fold(argsort, |argsort, len| argsort.len_from(len));
+            self.sizes::<K, I, u64>(true).check(argsort.scratch_bytes::<I>()?)?;
             argsort.run_into(&mut indices.slice_mut(self.view())?)?;
 
             for [_, to, from] in self.moves(&input) {
@@ -188,6 +217,7 @@ impl Trial {
                 }
             }};
         }
+        let gpu = &self.device(gpu);
         let attempt = || {
             let (input, offsets) = (self.input::<K>(), self.offsets());
             let (payload, moves) = (noise::<V>(input.len(), !self.seed), trial.moves(&input));

@@ -7,16 +7,18 @@ mod check;
 mod errors;
 mod fields;
 mod functions;
+mod host_sort;
 mod huge;
 mod interop;
 mod isolation;
 mod kernels;
 mod modules;
+mod options;
 mod per_thread;
 mod primitives;
 mod results;
 mod scratch;
-mod slices;
+mod scratch_bound;
 mod soak;
 mod spans;
 mod streams;
@@ -38,6 +40,16 @@ pub(crate) struct Rig {
 }
 
 impl Rig {
+    /// The same rig, with separate scratch arrays if its setup asks for them.
+    fn with_array_bounds(self) -> Self {
+        let gpu = if self.setup.separate_scratch {
+            internals::separate_scratch(&self.gpu)
+        } else {
+            self.gpu
+        };
+        Self { gpu, setup: self.setup }
+    }
+
     fn driver(&self) -> Driver {
         self.setup.driver.expect("the case needs a GPU")
     }
@@ -50,6 +62,9 @@ struct Setup {
     driver: Option<Driver>,
     shared_bytes: u32,
     tuning: &'static Tuning,
+    /// Whether the cases that check results give each scratch array its own bounds. The other rigs
+    /// cover the packed layout that users get.
+    separate_scratch: bool,
     /// The longest input that ordinary cases use.
     max_len: usize,
     /// How many inputs a property test draws.
@@ -97,6 +112,7 @@ const EMULATOR: Setup = Setup {
     driver: None,
     shared_bytes: u32::MAX,
     tuning: &tuning::TINY,
+    separate_scratch: true,
     max_len: 6_000,
     draws: 24,
 };
@@ -113,6 +129,7 @@ const CUST: Setup = Setup {
     name: "cust",
     driver: Some(Driver::Cust),
     tuning: &tuning::SHIPPED,
+    separate_scratch: false,
     max_len: 2_200_000,
     draws: 40,
     ..EMULATOR
@@ -120,10 +137,10 @@ const CUST: Setup = Setup {
 
 const SETUPS: [Setup; 7] = [
     EMULATOR,
-    Setup { name: "emulator_227k", shared_bytes: 227 << 10, ..SHORT },
+    Setup { name: "emulator_227k", shared_bytes: 227 << 10, separate_scratch: false, ..SHORT },
     Setup { name: "emulator_64k", shared_bytes: 64 << 10, ..SHORT },
     CUST,
-    Setup { name: "cudarc", driver: Some(Driver::Cudarc), ..CUST },
+    Setup { name: "cudarc", driver: Some(Driver::Cudarc), separate_scratch: true, ..CUST },
     Setup {
         name: "gpu_99k",
         driver: Some(Driver::Cudarc),
@@ -131,10 +148,17 @@ const SETUPS: [Setup; 7] = [
         tuning: &LONG_SHAPES,
         ..CUST
     },
-    Setup { name: "gpu_64k", driver: Some(Driver::Cudarc), shared_bytes: 64 << 10, ..CUST },
+    Setup {
+        name: "gpu_64k",
+        driver: Some(Driver::Cudarc),
+        shared_bytes: 64 << 10,
+        separate_scratch: true,
+        ..CUST
+    },
 ];
 
 impl Setup {
+    /// The `seed` chooses the emulator's schedule and the adaptive sort's samples.
     fn open(self, seed: u64) -> gpusort::Result<Rig> {
         let emulation =
             Config { seed: Some(seed), shared_bytes: self.shared_bytes, ..Config::default() };
@@ -145,7 +169,9 @@ impl Setup {
         let gpu = internals::limit_shared_memory(&gpu, self.shared_bytes);
         // SAFETY: each setup has the shipped or the tiny tuning, or the former with 8 buckets.
         let gpu = unsafe { internals::tune(&gpu, self.tuning) };
-        Ok(Rig { gpu: internals::reveal_sample(&gpu), setup: self })
+        // Neighbouring seeds would choose nearly the same samples, so their bits are spread.
+        let gpu = internals::seed_samples(&gpu, (seed as u32).wrapping_mul(0x9e37_79b9));
+        Ok(Rig { gpu, setup: self })
     }
 
     fn runs(self, needs: Needs) -> bool {
@@ -171,15 +197,20 @@ pub fn run() -> ExitCode {
             setup.open(0),
             Err(gpusort::Error::NoDriver { .. } | gpusort::Error::NoDevice)
         );
-        let cases = [
+        let of_results = [
             results::cases,
             spans::cases,
             top_k::cases,
             fields::cases,
             functions::cases,
             primitives::cases,
+            kernels::cases,
+            options::cases,
+        ];
+        // These count allocations, or check that nothing waits, and so need the packed scratch.
+        let others = [
             modules::cases,
-            slices::cases,
+            host_sort::cases,
             errors::cases,
             scratch::cases,
             streams::cases,
@@ -187,18 +218,27 @@ pub fn run() -> ExitCode {
             isolation::cases,
             interop::cases,
             per_thread::cases,
-            kernels::cases,
             huge::cases,
+            scratch_bound::cases,
         ];
-        let cases = cases.into_iter().flat_map(|list| list()).filter(|case| setup.runs(case.needs));
-        for (seed, Case { name, needs, run }) in (0..).zip(cases) {
+        let lists = of_results
+            .map(|list| (list(), true))
+            .into_iter()
+            .chain(others.map(|list| (list(), false)));
+        let cases = lists.flat_map(|(cases, checks_results)| {
+            cases.into_iter().map(move |case| (case, checks_results))
+        });
+        let cases = cases.filter(|(case, _)| setup.runs(case.needs));
+        for (seed, (Case { name, needs, run }, checks_results)) in (0..).zip(cases) {
             let test = move || {
                 static TURN: RwLock<()> = RwLock::new(());
                 let _turn = match needs {
                     Needs::WholeGpu => (None, Some(TURN.write())),
                     _ => (Some(TURN.read()), None),
                 };
-                run(&setup.open(seed)?).map_err(|error| format!("{error:#}").into())
+                let rig = setup.open(seed)?;
+                run(&if checks_results { rig.with_array_bounds() } else { rig })
+                    .map_err(|error| format!("{error:#}").into())
             };
             let trial = Trial::test(format!("{}::{name}", setup.name), test);
             let lacks_ptx = needs == Needs::Functions

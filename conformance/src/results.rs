@@ -31,7 +31,7 @@ pub fn cases() -> Vec<Case> {
     all
 }
 
-/// One of the ways to run a trial.
+/// A function that runs a trial, with one type of values or indices.
 type Form = fn(&Trial, &Gpu) -> Result<()>;
 
 /// Draws every option of a whole sort.
@@ -141,7 +141,7 @@ fn distributions<K: BitRange>(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
-/// Keys whose magnitudes span the whole type leave much over, round after round.
+/// Keys whose magnitudes span the whole type overflow their buckets in round after round.
 fn every_scale_at_once(Rig { gpu, setup }: &Rig) -> Result<()> {
     let input: Vec<_> =
         noise::<u128>(setup.max_len * 4, 1).iter().map(|key| key >> (key % 128)).collect();

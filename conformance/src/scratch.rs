@@ -1,9 +1,9 @@
 //! Scratch is kept, sized, reserved, released and supplied as documented.
 
 use anyhow::{Result, ensure};
-use gpusort::internals::{emulated_memory, launches, shipped_tuning};
-use gpusort::{Algorithm, Error, Gpu, RawSlice};
-use gpusort_inputs::for_each_key;
+use gpusort::internals::{emulated_memory, launches, separate_scratch, shipped_tuning};
+use gpusort::{Algorithm, Error};
+use gpusort_test_functions::{ByMasked, IsBelow, Quotient};
 
 use super::check::{holds, noise, sorted};
 use super::errors::fails;
@@ -12,38 +12,9 @@ use super::{Case, Rig, cases};
 
 pub fn cases() -> Vec<Case> {
     cases! {
-        Shapes: scratch_is_small;
         Backend: scratch_is_kept_and_released, supplied_scratch, short_sort_is_one_launch, fewer_bits_fewer_passes;
-        Emulator: reserved_sort_allocates_nothing;
+        Emulator: reserved_sort_allocates_nothing, every_operation_takes_scratch, separate_arrays_are_allocations;
     }
-}
-
-fn scratch_is_small(Rig { gpu, .. }: &Rig) -> Result<()> {
-    fn check<K: gpusort::Key, V: bytemuck::Pod>(
-        gpu: &Gpu,
-        percent: usize,
-        slack: usize,
-    ) -> Result<()> {
-        for len in (10..34).flat_map(|log| [1 << log, 3 << (log - 1)]) {
-            // SAFETY: these are only planned for.
-            let (mut keys, mut values) =
-                unsafe { (RawSlice::<K>::new(1 << 40, len), RawSlice::<V>::new(2 << 40, len)) };
-            let (data, widths) =
-                (len * (size_of::<K>() + size_of::<V>()), (size_of::<K>(), size_of::<V>()));
-            let scratch = gpu.sort(&mut keys).values(&mut values).scratch_bytes()?;
-            ensure!(
-                scratch <= data * percent / 100 + slack,
-                "{scratch} bytes for {len} of {widths:?}: {data}"
-            );
-        }
-        Ok(())
-    }
-    let gpu = &shipped_tuning(gpu);
-    check::<u32, ()>(gpu, 110, 4 << 20)?;
-    let _: [_; 5] = for_each_key!(K in u8, u16, u32, u64, u128 => for_each_key!(V in (), u32, u64 => {
-        check::<K, V>(gpu, 115, 16 << 20)?
-    }));
-    Ok(())
 }
 
 fn scratch_is_kept_and_released(Rig { gpu, setup }: &Rig) -> Result<()> {
@@ -115,4 +86,72 @@ fn reserved_sort_allocates_nothing(Rig { gpu, setup }: &Rig) -> Result<()> {
     gpu.argsort(&keys).run_into(&mut indices)?;
     holds(&keys, &sorted(&input))?;
     holds(&indices, &(0..input.len() as u32).collect::<Vec<_>>())
+}
+
+/// Each operation gives one result from exactly the scratch that it asks for, whether that is supplied
+/// or reserved. It refuses less, and allocates nothing more.
+fn every_operation_takes_scratch(Rig { gpu, .. }: &Rig) -> Result<()> {
+    const LEN: usize = 1500;
+    let input: Vec<_> = noise::<u32>(LEN, 1).iter().map(|key| key % LEN as u32).collect();
+    let (keys, wide) = (&gpu.upload(&input)?, noise::<u64>(LEN, 2));
+    let reversed = &gpu.upload(&Vec::from_iter((0..LEN as u32).rev()))?;
+    let divisors = &reversed.slice(..9)?;
+    let (out, more) = (&mut gpu.zeros::<u32>(LEN)?, &mut gpu.zeros::<u32>(LEN)?);
+    let (longs, count) = (&mut gpu.zeros::<u64>(LEN)?, &mut gpu.zeros::<u64>(1)?);
+    let fail_allocation_after = |n| emulated_memory(gpu, |memory| memory.fail_allocation_after(n));
+    macro_rules! check {
+        ($($builder:expr, $($index:ty)? => $run:ident $arguments:tt;)*) => {$({
+            let (needed, mut results) = ($builder.scratch_bytes$(::<$index>)?()?, Vec::new());
+            let scratch = &mut gpu.upload(&noise::<u8>(needed, 3))?;
+            for is_supplied in [true, false] {
+                gpu.release_scratch()?;
+                out.write(&input).and(more.write(&input)).and(longs.write(&wide)).and(count.write(&[0]))?;
+                if is_supplied && needed > 0 {
+                    let short = &mut scratch.slice_mut(1..)?;
+                    fails!($builder.scratch(short).$run $arguments, Error::ScratchTooSmall { .. });
+                } else if !is_supplied {
+                    $builder.reserve$(::<$index>)?()?;
+                }
+                fail_allocation_after(0);
+                if is_supplied { $builder.scratch(scratch) } else { $builder }.$run $arguments?;
+                fail_allocation_after(usize::MAX);
+                let kept = if is_supplied { 0 } else { needed };
+                ensure!(gpu.scratch_bytes() == kept, stringify!($builder));
+                results.push((out.to_vec()?, more.to_vec()?, longs.to_vec()?, count.to_vec()?));
+            }
+            let untouched = (input.clone(), input.clone(), wide.clone(), vec![0]);
+            ensure!(results[0] == results[1] && results[0] != untouched, stringify!($builder));
+        })*};
+    }
+    check! {
+        gpu.sort(out).values(more).values(longs), => run();
+        gpu.argsort(keys), u64 => run_into(longs);
+        gpu.top_k(keys, 10), => run_into(&mut out.slice_mut(..10)?, &mut longs.slice_mut(..10)?);
+        gpu.sort_columns().ascending(out).descending(longs).values(more), => run();
+        gpu.argsort_columns().ascending(keys).descending(more), u32 => run_into(out);
+        gpu.sort_by(longs, ByMasked(0xff)), => run();
+        gpu.gather(keys, keys), => run_into(out);
+        gpu.scatter(keys, reversed), => run_into(out);
+        gpu.exclusive_scan(keys), => run_into(out);
+        gpu.count(keys, input[0]), => run_into(count);
+        gpu.count_if(keys, IsBelow(700)), => run_into(count);
+        gpu.is_sorted(keys), => run_into(count);
+        gpu.lower_bound(keys, keys), => run_into(out);
+        gpu.transform(divisors, Quotient(9000)), => run_into(&mut out.slice_mut(..9)?);
+        gpu.select(keys, keys), => run_into(out, count);
+        gpu.partition(keys, keys), => run_into(out, count);
+        gpu.run_length_encode(keys), => run_into(out, more, count);
+    }
+    Ok(())
+}
+
+/// The rigs rely on this mode to give each scratch array its own bounds.
+fn separate_arrays_are_allocations(Rig { gpu, setup }: &Rig) -> Result<()> {
+    let (gpu, input) = (&separate_scratch(gpu), noise::<u32>(setup.max_len, 1));
+    let mut keys = gpu.upload(&input)?;
+    emulated_memory(gpu, |memory| memory.fail_allocation_after(3));
+    fails!(gpu.sort(&mut keys).run(), Error::OutOfMemory { .. });
+    gpu.sort(&mut keys).run()?;
+    ensure!(gpu.scratch_bytes() == 0);
+    holds(&keys, &sorted(&input))
 }

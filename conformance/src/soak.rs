@@ -15,7 +15,7 @@ use rand::{RngExt, SeedableRng};
 use super::bit_range::BitRange;
 use super::spans::any_size;
 use super::{
-    CUST, EMULATOR, Rig, Setup, fields, functions, primitives, results, slices, spans, streams,
+    CUST, EMULATOR, Rig, Setup, fields, functions, host_sort, primitives, results, spans, streams,
     top_k,
 };
 
@@ -158,6 +158,6 @@ fn sort<K: BitRange>(rig: &Rig, rng: &mut SmallRng) -> Result<()> {
         }
         3..6 => spans::draw_spans::<K>(rig, rng),
         6 => top_k::draw_top_k::<K>(rig, rng),
-        _ => slices::draw_host::<K>(rig, rng),
+        _ => host_sort::draw_host::<K>(rig, rng),
     }
 }

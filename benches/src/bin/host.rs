@@ -34,6 +34,8 @@ enum Set {
     Targets,
     /// `gpusort::sort` against the better of `sort_unstable` and rayon.
     Sizes,
+    /// Tiny segments, against an upload, a device sort and a download by hand.
+    Segments,
     /// The memory that a sort of ten times its limit takes.
     Peaks,
 }
@@ -55,6 +57,7 @@ fn main() -> Result<()> {
                 &mut report,
             )?,
             Set::Sizes => sizes(&options, &mut report)?,
+            Set::Segments => segments(&gpu, &mut report)?,
             Set::Peaks => peaks(&gpu)?,
         }
     }
@@ -168,6 +171,22 @@ fn sizes(&Options { max_n, distribution, .. }: &Options, report: &mut Report) ->
         report.add(("host_sort_u32", n, distribution), best.0, ms, best.1)?;
     }
     Ok(())
+}
+
+/// 2^24 keys in segments of 2, where the offsets take half as many bytes as the keys.
+fn segments(gpu: &Gpu, report: &mut Report) -> Result<()> {
+    const N: usize = 1 << 24;
+    let mut input = Input::<u32>::new(N, Distribution::Uniform);
+    let offsets = Vec::from_iter((0..=N as u32).step_by(2));
+    let ms = input.time(9, |keys| Ok(gpu.sort_host(keys).segments(&offsets).run()?))?;
+    let by_hand = input.time(9, |keys| {
+        let (mut buffer, offsets) = (gpu.upload(keys)?, gpu.upload(&offsets)?);
+        gpu.sort(&mut buffer).segments(&offsets).run()?;
+        Ok(buffer.read(keys)?)
+    })?;
+    // This checks the result against the CPU's.
+    input.time(1, |keys| keys.chunks_mut(2).try_for_each(serial))?;
+    report.add(("host_segments_of_2_u32", N, Distribution::Uniform), "by_hand", ms, by_hand)
 }
 
 /// Run this set alone, as the host's peak is that of the whole process.

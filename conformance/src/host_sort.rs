@@ -1,9 +1,11 @@
-//! Slices in host memory: transfers, sorts in one trip and in many, and failures on the way.
+//! Slices in host memory: transfers, sorts in one batch and in chunks, and failures on the way.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyhow::{Result, bail, ensure};
-use gpusort::internals::{emulated_memory, fail_commands};
+use anyhow::{Context, Result, bail, ensure};
+use cudarc::driver::CudaContext;
+use cudarc::driver::result::{free_sync, malloc_sync};
+use gpusort::internals::{emulated_memory, fail_commands, open_without_pool};
 use gpusort::{Algorithm, Error, Gpu};
 use gpusort_inputs::{Distribution, TestKey, for_each_key};
 use rand::RngExt;
@@ -20,9 +22,10 @@ use super::{Case, Needs, Rig, cases};
 pub fn cases() -> Vec<Case> {
     let mut all = cases! {
         Backend: transfers, ten_times_the_limit, limit_too_small, bad_host_arguments, progress_and_its_panic,
-            segments_fill_part_of_the_room;
-        Emulator: short_slices_stay_on_the_cpu, more_than_the_device_holds, each_step_fails, device_lost;
+            segments_fill_part_of_the_workspace, many_tiny_segments;
+        Emulator: short_slices_stay_on_the_cpu, more_than_the_device_holds, chunks_follow_free_memory, each_step_fails, device_lost;
         Gpu: default_device, chunks_cross_on_many_threads;
+        WholeGpu: every_fill_level;
     };
     all.extend(for_each_key!(K in i8, u16, u32, f32, u64, i128 => {
         Case { name: format!("random_host_{}", K::NAME), needs: Needs::Backend, run: random::<K> }
@@ -86,15 +89,30 @@ fn ten_times_the_limit(Rig { gpu, setup }: &Rig) -> Result<()> {
         .on_host::<u32, u32>(gpu, 150_000)
 }
 
-/// Only on a GPU can a chunk's new bytes overtake its old ones, or its sort.
+/// Only on a GPU can the upload of a chunk race with the download or the sort of the one before it.
 fn chunks_cross_on_many_threads(Rig { gpu, .. }: &Rig) -> Result<()> {
     Trial::of(20_000_003, Distribution::Zipf).on_host::<u32, u64>(gpu, 160 << 20)
 }
 
-/// Narrow keys and large values are copied whole, which must not reach what was never sent.
-fn segments_fill_part_of_the_room(Rig { gpu, .. }: &Rig) -> Result<()> {
+/// A batch is shorter than its arrays, and the sort must not read the part that was never uploaded.
+fn segments_fill_part_of_the_workspace(Rig { gpu, .. }: &Rig) -> Result<()> {
     Trial { parts: Parts::Segments(vec![9, 700, 1500]), ..Trial::of(2000, Distribution::Uniform) }
         .on_host::<u16, [u8; 11]>(gpu, usize::MAX)
+}
+
+/// Offsets of both widths: uploaded as they are, rebased, and split among batches.
+fn many_tiny_segments(Rig { gpu, setup }: &Rig) -> Result<()> {
+    let input = noise::<u32>(setup.max_len, 1);
+    for (first, limit) in [(0, usize::MAX), (5, usize::MAX), (0, 8 * input.len())] {
+        let narrow = Vec::from_iter((first..input.len() as u32 - 2).step_by(2));
+        let wide = Vec::from_iter(narrow.iter().map(|&offset| u64::from(offset)));
+        let [mut expected, mut by_narrow, mut by_wide] = [(); 3].map(|()| input.clone());
+        wide.windows(2).for_each(|span| expected[span[0] as usize..span[1] as usize].sort());
+        gpu.sort_host(&mut by_narrow).segments(&narrow).device_memory_limit(limit).run()?;
+        gpu.sort_host(&mut by_wide).segments(&wide).device_memory_limit(limit).run()?;
+        same(&by_narrow, &expected).and(same(&by_wide, &expected))?;
+    }
+    Ok(())
 }
 
 fn limit_too_small(Rig { gpu, .. }: &Rig) -> Result<()> {
@@ -163,7 +181,7 @@ impl Pairs {
 /// The pairs of the failure tests.
 const LEN: usize = 1300;
 
-/// Limits under which they take one trip, and several.
+/// A limit under which they take one batch, and one under which they take several chunks.
 fn limits(gpu: &Gpu) -> Result<[usize; 2]> {
     match Pairs::new(LEN).sort(gpu, 0).run() {
         Err(Error::LimitTooSmall { minimum, .. }) => Ok([usize::MAX, minimum]),
@@ -212,6 +230,54 @@ fn more_than_the_device_holds(Rig { gpu, .. }: &Rig) -> Result<()> {
     leave(200_000);
     pairs.sort(gpu, usize::MAX).run()?;
     ensure!(pairs.are_whole() && pairs.keys.is_sorted());
+    Ok(())
+}
+
+/// However full the device is, no allocation is refused, and memory is left for the driver.
+fn chunks_follow_free_memory(Rig { gpu, .. }: &Rig) -> Result<()> {
+    let input = noise::<u32>(10_000, 1);
+    // The staging memory stays allocated.
+    gpu.upload(&input)?;
+    let (in_use, mut steps) =
+        (|| emulated_memory(gpu, |memory| memory.bytes_in_use()).unwrap_or(0), Vec::new());
+    for free in [70_000, 110_000, 170_000, 1 << 20] {
+        gpu.release_scratch()?;
+        let (mut keys, idle, mut peak, mut reports) = (input.clone(), in_use(), 0, 0);
+        emulated_memory(gpu, |memory| memory.leave_free(free));
+        gpu.sort_host(&mut keys)
+            .progress(|_| (peak, reports) = (peak.max(in_use()), reports + 1))
+            .run()?;
+        same(&keys, &sorted(&input))?;
+        ensure!(peak - idle <= free * 3 / 4, "{} of {free} free bytes were taken", peak - idle);
+        steps.push(reports);
+    }
+    ensure!(steps.is_sorted_by(|a, b| a >= b) && steps[0] > 2 && steps[3] == 2, "{steps:?}");
+    ensure!(emulated_memory(gpu, |memory| memory.refusals()) == Some(0));
+    Ok(())
+}
+
+/// Sorts 256 MiB with from 16 to 976 MiB of the device free.
+fn every_fill_level(rig: &Rig) -> Result<()> {
+    // The short rigs, which run under slow tools, take a few levels and fewer keys.
+    let (len, step) = if rig.setup.max_len > 1 << 20 { (1 << 26, 16) } else { (1 << 21, 480) };
+    let input = noise::<u32>(len, 1);
+    let (expected, context) = (sorted(&input), CudaContext::new(0)?);
+    for free_mib in (16..=976).step_by(step) {
+        // A new context has loaded no kernel, and has made no staging memory.
+        let fresh =
+            [16, 64, 160, 464].contains(&free_mib).then(|| open_without_pool(rig.driver(), 0));
+        let (fresh, mut keys) = (fresh.transpose()?, input.clone());
+        rig.gpu.release_scratch()?;
+        context.bind_to_thread()?;
+        let bytes = context.mem_get_info()?.0.saturating_sub(free_mib << 20).max(1);
+        // SAFETY: the memory is never read.
+        let filler = unsafe { malloc_sync(bytes)? };
+        let outcome = fresh.as_ref().unwrap_or(&rig.gpu).sort_host(&mut keys).run();
+        // SAFETY: no work uses the memory.
+        unsafe { free_sync(filler)? };
+        outcome.with_context(|| format!("with {free_mib} MiB free"))?;
+        same(&keys, &expected).with_context(|| format!("with {free_mib} MiB free"))?;
+    }
     Ok(())
 }
 
