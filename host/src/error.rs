@@ -66,7 +66,7 @@ pub enum Error {
     /// An element type is too large, or too strictly aligned.
     #[error("elements of {bytes} bytes are not supported: {reason}")]
     UnsupportedElement { bytes: usize, reason: &'static str },
-    /// The index type cannot count the keys.
+    /// The index type is too narrow for the number of keys.
     #[error("`u32` indices cannot number {len} keys: use `u64`")]
     IndexTooNarrow { len: usize },
     /// The scratch is too small and cannot grow: the caller supplied it, or other code is capturing
@@ -94,13 +94,13 @@ pub enum Error {
     /// A user's function panicked, in an operation that was queued earlier.
     #[error("a comparator or function panicked on this stream")]
     FunctionPanicked,
-    /// A sort that was queued earlier stopped, as its comparator gave answers that no order would.
+    /// A sort that was queued earlier stopped, because its comparator contradicted itself.
     #[error("a comparator on this stream is not a strict weak order")]
     InconsistentComparator,
     /// A sort of host memory cannot work within its limit of device memory.
     #[error("a limit of {limit} bytes of device memory is too small: this sort needs {minimum}")]
     LimitTooSmall { limit: usize, minimum: usize },
-    /// The device failed for good while sorted data was being copied over its input. The slices may
+    /// The device failed permanently while sorted data was being copied over its input. The slices may
     /// now hold some elements twice, and others not at all.
     #[error("the device was lost during the copy back, and with it some of the data: {cause}")]
     DataLost { cause: Box<Error> },
@@ -110,7 +110,7 @@ pub enum Error {
     /// A module has no kernel of that name.
     #[error("there is no kernel `{name}`: the module has {available:?}")]
     NoSuchKernel { name: String, available: Vec<String> },
-    /// The operation does not go together with a graph.
+    /// The operation cannot be captured in a graph, or cannot be done while one is being captured.
     #[error("{reason}")]
     Capture { reason: &'static str },
     /// The driver could not compile a kernel.

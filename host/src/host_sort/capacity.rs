@@ -49,13 +49,13 @@ impl<'a> Sizer<'a, '_> {
         Ok(smallest)
     }
 
-    /// Like [`fit`](Self::fit), for the caller's limit, which must not be exceeded.
-    pub fn fit_limit(self, limit: usize) -> Result<Layout<'a>> {
+    /// The largest capacity within the caller's limit, which must not be exceeded.
+    pub fn fit_limit(self, limit: usize) -> Result<Capacity> {
         let layout = self.fit(limit)?;
         if layout.bytes > limit {
             return Err(Error::LimitTooSmall { limit, minimum: layout.bytes });
         }
-        Ok(layout)
+        Ok(layout.capacity)
     }
 
     /// Shrinks `layout` until it fits the free memory with headroom, and loads its kernels. They are

@@ -32,14 +32,13 @@ impl<'a> HostCall<'a> {
         offsets.check(description.len)?;
 
         let sizer = Sizer { gpu: self.gpu, description, offsets };
-        if description.algorithm.is_none() {
-            // Whether a limit is too small must not depend on whether the keys happen to be in order.
-            self.limit.map(|limit| sizer.fit_limit(limit)).transpose()?;
-            if cpu::try_sort(description, offsets, &mut slices)? {
-                return Ok(());
-            }
+        // A limit that is too small is refused even if the CPU would do the sort.
+        let limited = self.limit.map(|limit| sizer.fit_limit(limit)).transpose()?;
+        if description.algorithm.is_none() && cpu::try_sort(description, offsets, &mut slices)? {
+            return Ok(());
         }
-        let workspace = Workspace::new(sizer, self.limit.unwrap_or(usize::MAX))?;
+        let wanted = limited.unwrap_or_else(|| sizer.largest());
+        let workspace = Workspace::new(sizer, wanted, self.limit.unwrap_or(usize::MAX))?;
         batches::sort(description, offsets, slices, &workspace, self.report)
     }
 }

@@ -24,22 +24,18 @@ pub(super) struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    /// The largest workspace that the caller's `limit` and the device's free memory allow.
-    pub fn new(sizer: Sizer<'a, '_>, limit: usize) -> Result<Self> {
+    /// A workspace of the `wanted` capacity, or a smaller one if the device has too little free memory.
+    /// The wanted one must be within the caller's `limit`.
+    pub fn new(sizer: Sizer<'a, '_>, wanted: Capacity, limit: usize) -> Result<Self> {
         let Sizer { gpu, description, .. } = sizer;
-        // A short sort finds enough memory kept by the last one. It plans once, and asks the driver nothing.
         let kept = lock(&gpu.scratch.host_sort_buffer).take().filter(|kept| kept.bytes() <= limit);
-        if let Some(memory) = &kept {
-            let layout = Layout::new(gpu, description, sizer.largest(), memory.address())?;
-            if layout.bytes <= memory.bytes() {
-                return Ok(Self { gpu, layout, memory: kept });
-            }
+        let layout =
+            Layout::new(gpu, description, wanted, kept.as_ref().map_or(0, Memory::address))?;
+        // A short sort fits the memory that the last one kept. It plans once, and asks the driver nothing.
+        if let Some(memory) = kept.filter(|kept| layout.bytes <= kept.bytes()) {
+            return Ok(Self { gpu, layout, memory: Some(memory) });
         }
-        let wanted = sizer.fit_limit(limit)?;
-        let (capacity, memory) = match kept.filter(|kept| wanted.bytes <= kept.bytes()) {
-            Some(kept) => (wanted.capacity, kept),
-            None => Self::allocate(sizer, wanted)?,
-        };
+        let (capacity, memory) = Self::allocate(sizer, layout)?;
         let layout = Layout::new(gpu, description, capacity, memory.address())?;
         Ok(Self { gpu, layout, memory: Some(memory) })
     }

@@ -11,8 +11,8 @@ use crate::{Data, DataMut, Gpu, Key, description};
 /// A field of a `T` to sort by, and a direction. Make one with [`field!`](crate::field).
 pub struct Field<T>(description::Field, PhantomData<fn(&T)>);
 
-/// The [`Field`] of a struct that has this name, ascending. Its type must be a [`Key`]. A field of a
-/// field will do too, as in `field!(Particle, position.z)`.
+/// The [`Field`] of a struct that has this name, ascending. Its type must be a [`Key`]. Fields may
+/// be nested, as in `field!(Particle, position.z)`.
 ///
 /// The compiler checks that the field exists, and that it is a key:
 ///

@@ -30,7 +30,7 @@ impl Gpu {
     /// Begins a stable merge sort by a [`Comparator`], of up to 2^31 elements of up to 64 KiB.
     ///
     /// Whatever the comparator does, the buffer ends up with all its elements, each once. Their order
-    /// is unspecified if it panics, or is no strict weak order. The next wait on this stream then
+    /// is unspecified if it panics, or is not a strict weak order. The next wait on this stream then
     /// returns [`FunctionPanicked`](crate::Error::FunctionPanicked), or
     /// [`InconsistentComparator`](crate::Error::InconsistentComparator) if the sort noticed.
     ///

@@ -78,8 +78,8 @@ impl Gpu {
 
     /// Begins to copy `source[i]` to element `indices[i]` of a destination, for each `i`.
     ///
-    /// An index that is out of range is handled as in [`gather`](Self::gather). An element whose
-    /// index comes more than once gets each of its bytes from any one of those sources.
+    /// An index that is out of range is handled as in [`gather`](Self::gather). If an index occurs
+    /// more than once, each byte of that element comes from any one of its sources.
     ///
     /// ```
     /// # let gpu = gpusort::Gpu::emulated();

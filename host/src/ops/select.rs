@@ -96,8 +96,8 @@ impl Gpu {
 impl<'a, T: Pod> Select<'a, T> {
     scratch_methods!();
 
-    /// Runs the selection, waits to learn its length, and returns it. Its memory is as large as the
-    /// source's.
+    /// Runs the selection, waits to learn its length, and returns it. The result's allocation is as
+    /// large as the source.
     pub fn run(self) -> Result<Buffer<T>> {
         let mut selected = self.call.gpu.for_result(self.source.len)?;
         let count = read_back::<u64>(self.call.gpu, |count| self.run_into(&mut selected, count))?;
@@ -157,8 +157,8 @@ impl<'a, T: Pod> Partition<'a, T> {
 impl<'a, K: Key> RunLengthEncode<'a, K> {
     scratch_methods!();
 
-    /// Finds the runs, waits to learn their number, and returns their keys and their lengths. The
-    /// memory of each is enough for as many runs as there are keys.
+    /// Finds the runs, waits to learn their number, and returns their keys and their lengths. Both
+    /// are allocated for as many runs as there are keys.
     pub fn run<I: Index>(self) -> Result<(Buffer<K>, Buffer<I>)> {
         let (gpu, len) = (self.call.gpu, self.keys.len);
         let (mut keys, mut lengths) = (gpu.for_result(len)?, gpu.for_result(len)?);
