@@ -1,4 +1,4 @@
-//! The forms that return their result: a new buffer, or a number.
+//! The calls that allocate or download their own result.
 
 use anyhow::{Result, ensure};
 

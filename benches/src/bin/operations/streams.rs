@@ -1,4 +1,4 @@
-//! Transfers, sorts of host memory, and the calls that only steer work.
+//! Transfers, sorts of host memory, and the calls that manage streams, events and graphs.
 
 use anyhow::{Result, ensure};
 
