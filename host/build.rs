@@ -8,8 +8,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use gpusort_kernels::kernel::compile::{Folder, compile};
-use gpusort_kernels::tuning;
+use gpusort_ptx::{Folder, all_kernels, compile};
 
 fn main() {
     println!("cargo::rerun-if-changed=ptx");
@@ -49,13 +48,10 @@ fn choose_modules(out: &Path) -> Result<Option<Folder>, Box<dyn Error>> {
 }
 
 fn compile_from_source(out: &Path) -> Result<Folder, Box<dyn Error>> {
-    let kernels = tuning::SHIPPED.kernels();
-    #[cfg(feature = "tune")]
-    let kernels = [kernels, tuning::CANDIDATES.kernels()].concat();
     // `OUT_DIR` is `target/PROFILE/build/PACKAGE/out`. Builds with different features, and
     // `cargo xtask`, share their work in `target/ptx`.
     let work = out.ancestors().nth(4).unwrap_or(out).join("ptx");
     let folder = Folder(out.join("ptx"));
-    folder.replace(&compile(&gpusort_build::Toolchain::find()?, &work, kernels)?)?;
+    folder.replace(&compile(&gpusort_build::Toolchain::find()?, &work, all_kernels())?)?;
     Ok(folder)
 }

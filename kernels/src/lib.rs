@@ -52,3 +52,7 @@ pub use user::Function;
 /// Identifies the source that this crate was built from.
 #[doc(hidden)]
 pub const SOURCE_HASH: &str = env!("SOURCE_HASH");
+
+/// The folder that holds that source, and its manifest.
+#[doc(hidden)]
+pub const SOURCE_FOLDER: &str = env!("CARGO_MANIFEST_DIR");

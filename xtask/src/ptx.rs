@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use gpusort_build::Toolchain;
 use gpusort_kernels::kernel::Info;
-use gpusort_kernels::kernel::compile::{Folder, Modules, compile};
 use gpusort_kernels::kernel::module::stamp;
 use gpusort_kernels::tuning::SHIPPED;
+use gpusort_ptx::{Folder, Modules, compile};
 
 use crate::tools::in_root;
 

@@ -2,8 +2,6 @@
 
 #[macro_use]
 mod name;
-#[cfg(feature = "compile")]
-pub mod compile;
 #[cfg(not(target_arch = "nvptx64"))]
 mod entry;
 #[cfg(not(target_arch = "nvptx64"))]

@@ -1,17 +1,27 @@
-//! Compiles the kernels to PTX modules, and keeps those in folders.
+//! Compiles the kernels to PTX modules, and keeps those in folders. It has no stable API.
+//!
+//! The build script of `gpusort` reaches the kernels only through this crate. As a direct build
+//! dependency they would inherit the `emulator` feature, and be compiled for the CPU twice.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use gpusort_build::{Build, Entry, Error, Toolchain};
-
-use crate::SOURCE_HASH;
-use crate::kernel::Info;
-use crate::kernel::module::{BASELINE, ModuleId};
+use gpusort_kernels::kernel::Info;
+use gpusort_kernels::kernel::module::{BASELINE, ModuleId};
+use gpusort_kernels::{SOURCE_FOLDER, SOURCE_HASH, tuning};
 
 /// The PTX text of some modules.
 pub type Modules = BTreeMap<ModuleId, String>;
+
+/// The shipped kernels, and under the `candidates` feature those for tuning too.
+pub fn all_kernels() -> Vec<&'static Info> {
+    let kernels = tuning::SHIPPED.kernels();
+    #[cfg(feature = "candidates")]
+    let kernels = [kernels, tuning::CANDIDATES.kernels()].concat();
+    kernels
+}
 
 /// Compiles `kernels`, with intermediate files in `work`.
 pub fn compile<'a>(
@@ -29,8 +39,8 @@ pub fn compile<'a>(
     };
     let entries: Vec<_> = distinct.into_iter().map(entry).collect();
 
-    let source = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let build = Build { package: env!("CARGO_PKG_NAME"), source, work };
+    let source = Path::new(SOURCE_FOLDER);
+    let build = Build { package: "gpusort-kernels", source, work };
     let texts = build.compile(toolchain, &entries)?;
     let id = |entry: Entry| ModuleId { name: entry.module, capability: BASELINE };
     Ok(entries.into_iter().map(id).zip(texts).collect())
