@@ -10,19 +10,22 @@ use gpusort_test_functions::ByA;
 
 use super::bit_range::BitRange;
 use super::check::{Parts, Trial, noise};
-use super::{Case, Needs, Rig, Setup, fields, functions, primitives, top_k};
+use super::{Case, Needs, Rig, Setup, fields, functions, parts, primitives, top_k};
 
 pub fn cases() -> Vec<Case> {
     let case = |name: &str, needs, run| Case { name: format!("kernels_{name}"), needs, run };
     let by_key = |name, key, run| case(&format!("{name}_{key}"), Needs::Gpu, run);
     let narrow = for_each_key!(K in u8, u16 => by_key("counting", K::NAME, counting::<K>));
     let all = for_each_key!(K in u8, u16, u32, u64, u128 => {
-        [by_key("radix", K::NAME, radix::<K>), by_key("blocks", K::NAME, blocks::<K>)]
+        [
+            by_key("radix", K::NAME, radix::<K>),
+            by_key("warps", K::NAME, warps::<K>),
+            by_key("blocks", K::NAME, blocks::<K>),
+            by_key("adaptive", K::NAME, adaptive::<K>),
+        ]
     });
-    let wide = for_each_key!(K in u32, u64, u128 => {
-        [by_key("warps", K::NAME, warps::<K>), by_key("adaptive", K::NAME, adaptive::<K>)]
-    });
-    let families = all.into_iter().chain(wide).flatten().chain(narrow);
+    let wide = for_each_key!(K in u32, u64, u128 => by_key("partition", K::NAME, partition::<K>));
+    let families = all.into_iter().flatten().chain(wide).chain(narrow);
     families.chain([case("single", Needs::Functions, singles)]).collect()
 }
 
@@ -54,7 +57,14 @@ fn each_family<K: BitRange, F: Family>(
             4 => Trial::sort::<K, u32>,
             _ => Trial::sort::<K, u64>,
         };
-        trials(family).iter().try_for_each(|trial| sort(trial, &gpu))?;
+        let trials = trials(family);
+        trials.iter().try_for_each(|trial| sort(trial, &gpu))?;
+        // Smaller values take other branches of the same kernels.
+        match family.widths().value {
+            _ if !family.widths().packed => {}
+            4 => trials[0].sort::<K, u16>(&gpu)?,
+            _ => trials[0].sort::<K, [u8; 7]>(&gpu)?,
+        }
         check_loaded(&gpu, family.kernels())?;
     }
     Ok(())
@@ -112,7 +122,21 @@ fn adaptive<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
     each_family::<K, _>(gpu, families, only, |family| {
         let (bucket, round) = (family.finish.tile, family.rounds.tile);
         let long = trials(5 * bucket.max(round), &[Zipf, Distribution::FoolsSample]);
+        // Narrow keys come to these kernels only in rows and segments.
+        if size_of::<K>() < 4 {
+            let segments =
+                |trial: Trial| Trial { parts: Parts::Segments(vec![1, trial.len]), ..trial };
+            return long.into_iter().map(segments).collect();
+        }
         [long, trials(2 * round + 1, &[Uniform, Reversed])].concat()
+    })
+}
+
+fn partition<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
+    let only =
+        |partition| Tuning { partition, short_adaptive: &[], ..parts::in_parts(NO_SHORTCUTS) };
+    each_family::<K, _>(gpu, SHIPPED.partition, only, |family| {
+        trials(family.scatter.tile * 7 / 2, &[Zipf])
     })
 }
 

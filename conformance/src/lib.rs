@@ -14,11 +14,13 @@ mod isolation;
 mod kernels;
 mod modules;
 mod options;
+mod parts;
 mod per_thread;
 mod primitives;
 mod results;
 mod scratch;
 mod scratch_bound;
+mod small_values;
 mod soak;
 mod spans;
 mod streams;
@@ -206,6 +208,8 @@ pub fn run() -> ExitCode {
             primitives::cases,
             kernels::cases,
             options::cases,
+            parts::cases,
+            small_values::cases,
         ];
         // These count allocations, or check that nothing waits, and so need the packed scratch.
         let others = [

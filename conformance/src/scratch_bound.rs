@@ -11,9 +11,6 @@ use rand::{RngExt, SeedableRng};
 
 use super::{Case, Rig, cases};
 
-/// Whether the bound also covers rows, segments, and values of any size up to 8 bytes.
-const COVERS_EVERY_SHAPE: bool = false;
-
 pub fn cases() -> Vec<Case> {
     cases! {
         Shapes: scratch_is_small;
@@ -37,8 +34,8 @@ impl Sizes {
     /// Checks the `scratch` bytes that such a sort asks for.
     pub fn check(self, scratch: usize) -> Result<()> {
         let Self { len, key_bytes, value_bytes, is_argsort, is_whole, offset_bytes } = self;
-        let is_plain = is_whole && matches!(value_bytes, 0 | 4 | 8);
-        let is_covered = is_plain || COVERS_EVERY_SHAPE && value_bytes <= 8;
+        // Larger values are gathered by indices, and have a bound of their own.
+        let is_covered = value_bytes <= 8;
         let (percent, slack) = match (key_bytes, value_bytes) {
             (4, 0) if is_whole => (110, 4 << 20),
             _ => (115, 16 << 20),

@@ -40,7 +40,8 @@ pub fn is_loaded(gpu: &Gpu, kernel: &Info) -> bool {
 /// - each shape has run the conformance suite on the emulator, which checks every access.
 ///
 /// The tunings in [`tuning`] meet these, and so does any that only leaves out families of one of them.
-/// The thresholds of the counting sort, of top-k and of the merge sort are safe at any value.
+/// The thresholds of the counting sort, of the look-back, of the partition, of top-k and of the merge
+/// sort are safe at any value.
 pub unsafe fn tune(gpu: &Gpu, tuning: &'static Tuning) -> Gpu {
     Gpu { tuning, ..gpu.clone() }
 }

@@ -52,8 +52,10 @@ fn main() -> Result<()> {
         );
         println!("{workload:14} {:8.3} ms  {}", best.0, best.1);
 
-        for family in
-            CANDIDATES.adaptive.iter().filter(|family| family.widths() == Widths { key, value })
+        for family in CANDIDATES
+            .adaptive
+            .iter()
+            .filter(|family| family.widths().cover(Widths { key, value, packed: false }))
         {
             let tuning = Box::leak(Box::new(Tuning {
                 adaptive: std::slice::from_ref(family),

@@ -1,6 +1,7 @@
 //! The adaptive sort. The host queues the same launches whatever the keys are.
 
-use gpusort_kernels::data::Spans;
+use gpusort_kernels::data::{KeyValueArrays, Rows, Spans};
+use gpusort_kernels::simt::Global;
 use gpusort_kernels::sorts::adaptive::capacities::Capacities;
 use gpusort_kernels::sorts::adaptive::limits::AMPLE_SAMPLES;
 use gpusort_kernels::sorts::adaptive::workspace::{CONTROL_WORDS, GROUP, Level, Pieces, Workspace};
@@ -27,27 +28,49 @@ const CHECK_THREADS: u32 = 1024;
 /// make one unlikely. Such sorts may also have tile shapes of their own.
 const SHORT: u32 = 1 << 25;
 
+/// What the sort of one part of a partitioned input is given. See the same fields of [`Params`].
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    pub primary: KeyValueArrays,
+    pub alternate: KeyValueArrays,
+    pub shift: Global<u32>,
+}
+
 impl Plan<'_> {
     /// Sorts `spans`, of any lengths.
     pub(super) fn adaptive(&mut self, sort: Sort, spans: Spans) -> Result<()> {
+        self.launch_adaptive(sort, spans, None)
+    }
+
+    /// Sorts one part. It is always split twice, so all its input is read before the alternate buffer
+    /// is written.
+    pub(super) fn adaptive_part(&mut self, sort: Sort, part: Part) -> Result<()> {
+        self.launch_adaptive(sort, Rows::dense(1, sort.data.len.bound as u32).into(), Some(part))
+    }
+
+    fn launch_adaptive(&mut self, sort: Sort, spans: Spans, part: Option<Part>) -> Result<()> {
         let (len, multiprocessors) = (sort.data.len.bound as u32, self.multiprocessors() as u32);
         let short = self.families(self.tuning().short_adaptive, sort.widths).next();
         let kernels = match short.filter(|_| len <= SHORT) {
             Some(kernels) => kernels,
             None => self.family(self.tuning().adaptive, sort.widths)?,
         };
-        let is_whole = !spans.are_listed() && spans.rows.count == 1 && spans.rows.width == len;
+        let is_one_row = !spans.are_listed() && spans.rows.count == 1;
+        let is_whole = is_one_row && spans.rows.width == len && part.is_none();
         let (split_tile, round_tile) = (kernels.split_top.tile, kernels.rounds.tile);
         let round_blocks = ROUND_BLOCKS * multiprocessors;
 
-        let later = self.limits(round_tile, len);
+        let max_buckets = self.tuning().max_buckets.min(affordable_buckets(sort, split_tile));
+        let limits_for = |capacity| limits(capacity, len, max_buckets);
+
+        let later = limits_for(round_tile);
         // Half-full buckets seldom overflow, even with the few samples that one block can sort.
         let one_launch = is_whole && len <= later.max_buckets * (round_tile / 2);
-        let mut limits = self.limits(kernels.finish.tile, len);
+        let mut limits = limits_for(kernels.finish.tile);
         if one_launch {
             let min_buckets = len.div_ceil(SMALL_BUCKET).min(round_blocks);
             limits = Limits { skewed_bucket: round_tile / 2, min_buckets, ..later };
-        } else if !spans.are_listed() && spans.rows.width > limits.one_split {
+        } else if part.is_some() || !spans.are_listed() && spans.rows.width > limits.one_split {
             // Split every row twice, even one that a length on the device cuts short.
             limits.one_split = 0;
         }
@@ -56,14 +79,15 @@ impl Plan<'_> {
             width.div_ceil(top_fan_out(width, limits, kernels.split_pieces.threads));
 
         let first_tile = if one_launch { round_tile } else { split_tile };
-        let smallest = self.limits(limits.capacity.min(round_tile), len);
+        let smallest = limits_for(limits.capacity.min(round_tile));
         let most = Capacities::of(spans, len, first_tile, limits, smallest);
         let params = Params {
             data: sort.data,
             spans,
             work: self.workspace(most, spans.are_listed(), sort.widths.key),
-            primary: self.primary(sort),
-            alternate: self.alternate(sort),
+            primary: part.map_or_else(|| self.primary(sort), |part| part.primary),
+            alternate: part.map_or_else(|| self.alternate(sort), |part| part.alternate),
+            shift: part.map_or(Global::NULL, |part| part.shift),
             limits,
             split_tile,
             round_tile,
@@ -93,23 +117,6 @@ impl Plan<'_> {
         self.launch(&kernels.finish, likely_buckets.min(finish_blocks).into(), params);
         self.launch(&kernels.rounds, round_blocks.into(), Params { limits: later, ..params });
         Ok(())
-    }
-
-    /// The limits for blocks that sort up to `capacity` keys, in a sort of `len` keys.
-    fn limits(&self, capacity: u32, len: u32) -> Limits {
-        let (max_buckets, is_short) = (self.tuning().max_buckets, len <= SHORT);
-        let skewed_bucket = capacity * if is_short { 9 } else { 10 } / 16;
-        Limits {
-            capacity,
-            uniform_bucket: capacity * 29 / 32,
-            sloped_bucket: capacity * if is_short { 10 } else { 14 } / 16,
-            skewed_bucket,
-            samples: if is_short { AMPLE_SAMPLES } else { AMPLE_SAMPLES / 2 },
-            max_buckets,
-            min_buckets: 1,
-            one_split: max_buckets * skewed_bucket,
-            top_bucket: max_buckets * skewed_bucket,
-        }
     }
 
     /// Takes the scratch for the lists and tables.
@@ -146,6 +153,33 @@ impl Plan<'_> {
     fn pieces(&mut self, len: u32) -> Pieces {
         Pieces { list: self.take(len), rows_after: self.take(len) }
     }
+}
+
+/// The limits for blocks that sort up to `capacity` keys, in a sort of `len` keys.
+fn limits(capacity: u32, len: u32, max_buckets: u32) -> Limits {
+    let is_short = len <= SHORT;
+    let skewed_bucket = capacity * if is_short { 9 } else { 10 } / 16;
+    Limits {
+        capacity,
+        uniform_bucket: capacity * 29 / 32,
+        sloped_bucket: capacity * if is_short { 10 } else { 14 } / 16,
+        skewed_bucket,
+        samples: if is_short { AMPLE_SAMPLES } else { AMPLE_SAMPLES / 2 },
+        max_buckets,
+        min_buckets: 1,
+        one_split: max_buckets * skewed_bucket,
+        top_bucket: max_buckets * skewed_bucket,
+    }
+}
+
+/// The most buckets for which the workspace stays within 15% of the data. The tables have an entry for
+/// each bucket and tile, which matters only beside keys of 8 or 16 bits.
+fn affordable_buckets(sort: Sort, tile: u32) -> u32 {
+    // The bytes of data that pay for a tile's share of the lists, and for one bucket's entries.
+    const LISTS: u32 = 3072;
+    const BUCKET: u32 = 56;
+    let affordable = (tile * sort.element_bytes()).saturating_sub(LISTS) / BUCKET;
+    if sort.widths.key < 4 { affordable.max(32) } else { u32::MAX }
 }
 
 /// The buckets for the first of two splits. Equal fan-outs make the runs of both the longest.

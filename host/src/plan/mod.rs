@@ -4,8 +4,8 @@
 //! out the scratch also sizes it.
 //!
 //! `planner` defines [`Plan`] and [`Operation`], and each other file adds the steps of one algorithm.
-//! A sort enters at `dispatch`, and goes down through `top_k` or `table`, then `sort`, then `segmented`,
-//! to `adaptive`, `radix` or `counting`.
+//! A sort enters at `dispatch`, and goes down through `top_k` or `table`, then `sort`, then `segmented`
+//! or `partition`, to `adaptive`, `radix` or `counting`.
 
 mod adaptive;
 mod buffers;
@@ -15,6 +15,7 @@ mod dispatch;
 mod map;
 mod merge;
 mod pack;
+mod partition;
 mod planner;
 mod radix;
 mod reduce;

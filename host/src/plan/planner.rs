@@ -100,7 +100,7 @@ impl<'a> Plan<'a> {
         widths: Widths,
     ) -> impl Iterator<Item = &'static F> + use<F> {
         let limit = self.target.shared_bytes;
-        all.iter().filter(move |family| family.widths() == widths && family.fits(limit))
+        all.iter().filter(move |family| family.widths().cover(widths) && family.fits(limit))
     }
 
     /// The best such family. A keys-only sort falls back on the kernels for pairs, which skip null values.

@@ -81,9 +81,8 @@ impl Plan<'_> {
     }
 
     /// How many launches a pass needs, so that its look-back stays small beside the data.
-    fn portions(&self, Sort { data, widths }: Sort, tiles: u64) -> u32 {
-        let value_bytes = if data.to.values.is_null() { 0 } else { data.to.value_bytes };
-        let data_bytes = data.len.bound * (widths.key as u64 + u64::from(value_bytes));
+    fn portions(&self, sort: Sort, tiles: u64) -> u32 {
+        let data_bytes = sort.data.len.bound * u64::from(sort.element_bytes());
         let state_bytes = tiles * u64::from(RADIX) * size_of::<u64>() as u64;
         state_bytes.div_ceil((data_bytes / 8 + self.tuning().look_back_bytes).max(1)).max(1) as u32
     }

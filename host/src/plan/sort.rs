@@ -1,19 +1,19 @@
 //! A sort by one key column: how its values travel, and which algorithm runs.
 
-use gpusort_kernels::data::{Integers, KeyValueArrays, Len, MAX_LEN, Rows, SortArgs};
+use gpusort_kernels::data::{KeyValueArrays, MAX_LEN, Rows, SortArgs};
 use gpusort_kernels::simt::Global;
 use gpusort_kernels::tuning::Widths;
 
 use super::buffers::Sort;
 use super::planner::Plan;
-use crate::description::{Array, Description, KeysOut, SortKey, Spans};
+use crate::description::{Description, KeysOut, Spans};
 use crate::{Algorithm, Result};
 
 /// Up to this many bits, two radix passes beat the adaptive sort's three.
 const RADIX_BITS: usize = 16;
 
 impl Plan<'_> {
-    /// Sorts by one aligned key column. The kernels move at most one column of 4 or 8 bytes with it.
+    /// Sorts by one aligned key column. The kernels move at most one column of up to 8 bytes with it.
     pub(super) fn sort(&mut self, description: &Description) -> Result<()> {
         if is_trivial(description) {
             return Ok(());
@@ -33,13 +33,8 @@ impl Plan<'_> {
                 let value_bytes = if description.is_keys_only() { 0 } else { 4 };
                 self.sort_pairs(description, Global::NULL, Global::NULL, value_bytes)
             }
-            (Some(values), None)
-                if matches!(values.element_bytes, 4 | 8) && values.is_aligned() =>
-            {
-                self.sort_pairs(description, values.start, values.start, values.element_bytes)
-            }
             (Some(values), None) if values.element_bytes <= 8 => {
-                self.sort_with_widened_values(description, values)
+                self.sort_pairs(description, values.start, values.start, values.element_bytes)
             }
             _ => self.sort_and_gather(description),
         }
@@ -62,7 +57,7 @@ impl Plan<'_> {
         description.moved_values().try_for_each(|values| self.permute(values, indices, len))
     }
 
-    /// Sorts the keys with one column of words. A null `values_in` stands for each key's index, and
+    /// Sorts the keys with one column of small values. A null `values_in` stands for each key's index, and
     /// a null `values_out` is not written.
     fn sort_pairs(
         &mut self,
@@ -82,25 +77,21 @@ impl Plan<'_> {
             to: arrays(keys_out, values_out),
             len: description.device_len(),
         };
-        let mut sort =
-            Sort { data, widths: Widths { key: keys.element_bytes, value: value_bytes } };
+        // A smaller value is held in the next wider word while it is in a kernel.
+        let word = value_bytes.next_multiple_of(4);
+        let packed = word != value_bytes || !values_out.address().is_multiple_of(word as u64);
+        let widths = Widths { key: keys.element_bytes, value: word, packed };
+        let mut sort = Sort { data, widths };
         match description.spans {
             Spans::Whole => self.whole(sort, description.algorithm.unwrap_or_default()),
             Spans::Rows { width, .. } if description.span_count() == 1 => {
                 sort.data.len.bound = width as u64;
                 self.whole(sort, Algorithm::Adaptive)
             }
-            _ if keys.element_bytes < 4 => self.spans_with_widened_keys(sort, description),
-            _ => self.spans(sort, description),
-        }
-    }
-
-    fn spans(&mut self, sort: Sort, description: &Description) -> Result<()> {
-        match description.spans {
             Spans::Segments { offsets } => {
                 self.segments(sort, offsets.integers(), offsets.len as u32)
             }
-            _ => self.rows(sort, description.device_rows()),
+            Spans::Rows { .. } => self.rows(sort, description.device_rows()),
         }
     }
 
@@ -114,6 +105,8 @@ impl Plan<'_> {
         let row = (len <= MAX_LEN).then(|| Rows::dense(1, len as u32));
         if row.is_some_and(|row| self.few_rows(sort, row)) {
             Ok(())
+        } else if let Some(division) = self.division(sort).filter(|_| bits > RADIX_BITS) {
+            self.sort_in_parts(sort, division)
         } else if let Some(row) = row.filter(|_| bits > RADIX_BITS) {
             self.adaptive(sort, row.into())
         } else if sort.widths.value == 0
@@ -124,39 +117,6 @@ impl Plan<'_> {
         } else {
             self.eight_bit(sort)
         }
-    }
-
-    /// Moves small or misaligned values as words, which costs two streaming copies and no random reads.
-    fn sort_with_widened_values(&mut self, description: &Description, values: Array) -> Result<()> {
-        let len = description.device_len();
-        let words = self.widen(values, len);
-        self.sort_pairs(description, words.start, words.start, words.element_bytes)?;
-        self.narrow(words, values, len)
-    }
-
-    /// Sorts keys of 8 or 16 bits as words, because the kernels for rows and segments take no less.
-    fn spans_with_widened_keys(&mut self, mut sort: Sort, description: &Description) -> Result<()> {
-        let (keys, SortArgs { order, len, to, .. }) = (description.keys[0].array, sort.data);
-        let (words, order) =
-            (self.widen(keys, len), order.shifted(32 - 8 * sort.widths.key as u32));
-        sort.data.order = if description.is_keys_only() { order.down_to_zero() } else { order };
-        (sort.data.from.keys, sort.widths.key) = (words.start, words.element_bytes);
-        if to.keys.is_null() {
-            return self.spans(sort, description);
-        }
-        sort.data.to.keys = words.start;
-        self.spans(sort, description)?;
-        self.narrow(words, keys, len)
-    }
-
-    /// Copies each element to the top bytes of a word in scratch.
-    fn widen(&mut self, array: Array, len: Len) -> Array {
-        self.pack(&[SortKey::unsigned(array)], Integers::NONE, len)
-    }
-
-    /// Undoes [`widen`](Self::widen).
-    fn narrow(&mut self, words: Array, array: Array, len: Len) -> Result<()> {
-        self.copy(words.skip_bytes(words.element_bytes - array.element_bytes), array, len)
     }
 }
 

@@ -2,10 +2,13 @@
 //!
 //! Kernels are compiled for values of 4 or 8 bytes. Smaller or misaligned values go through the same
 //! kernels: each has a whole word in shared memory, but global memory is accessed in *units* of one or
-//! two bytes. The loops over units are not unrolled, so they add little code.
+//! two bytes. The loops are not unrolled, so they add little code.
 
 use crate::data::{KeyValueArrays, Payload};
-use crate::simt::{Global, Shape, Shared, opaque, strided};
+use crate::simt::{Dims, Global, Shape, Shared, opaque, strided};
+
+/// The loads that a thread has in flight.
+type Batch = Dims<1, 8, 0>;
 
 /// An array of values whose size is known only at run time.
 #[derive(Clone, Copy)]
@@ -17,7 +20,7 @@ pub struct PackedValues {
 impl KeyValueArrays {
     /// The values, if there are any and they cannot be accessed as an array of `V`.
     pub fn packed_values<V: Payload>(self) -> Option<PackedValues> {
-        let is_packed = V::STABLE && !self.values.is_null() && !self.values_are_words::<V>();
+        let is_packed = V::MAY_BE_PACKED && !self.values.is_null() && !self.values_are_words::<V>();
         is_packed.then_some(PackedValues { array: self.values, bytes: self.value_bytes })
     }
 }
@@ -28,23 +31,36 @@ impl PackedValues {
         !(self.array.address() as u32 | self.bytes) & 1
     }
 
-    /// For each of this thread's items that has an `index`, copies that value to `to[place(item)]`.
-    pub fn load<S: Shape, V: Payload>(
+    /// For each of this thread's `items`, copies the value at `index(item)` to `to[place(item)]`,
+    /// unless that index is `bound` or more.
+    pub fn load<V: Payload>(
         self,
         to: Shared<V>,
-        index: impl Fn(u32) -> Option<u32>,
+        (items, bound): (u32, u32),
+        index: impl Fn(u32) -> u32,
         place: impl Fn(u32) -> u32,
     ) {
-        with_unit!(self.unit_log(), U in 0: u8, _: u16 => {
-            let units = self.bytes / size_of::<U>() as u32;
-            for unit in strided(0, units, 1) {
-                let from = self.array.cast::<U>().skip(unit);
-                // An opaque stride keeps LLVM from holding every item's address in registers.
-                let stride = u64::from(opaque(units));
-                let loaded = S::items(|i| index(i).map_or(0, |at| from.load(u64::from(at) * stride)));
-                (0..S::ITEMS).for_each(|i| to.skip(place(i)).cast().store(unit, loaded[i]));
-            }
-        })
+        for first in strided(0, opaque(items), Batch::ITEMS) {
+            let item = |j: u32| (first + j).min(items - 1);
+            let (indices, word) = (Batch::items(|j| index(item(j))), |j| to.skip(place(item(j))));
+            with_unit!(self.unit_log(), U in 0: u8, _: u16 => {
+                let units = self.bytes / size_of::<U>() as u32;
+                for unit in strided(0, units, 1) {
+                    let from = self.array.cast::<U>().skip(unit);
+                    let loaded = Batch::items(|j| match indices[j] < bound {
+                        true => from.load(u64::from(indices[j]) * u64::from(units)),
+                        false => 0,
+                    });
+                    (0..Batch::ITEMS).for_each(|j| word(j).cast().store(unit, loaded[j]));
+                }
+            })
+        }
+    }
+
+    /// Like [`load`](Self::load), where each place holds the index of its value. A rolled loop could
+    /// not take the indices from registers. An index of `u32::MAX` is skipped.
+    pub fn gather<V: Payload>(self, to: Shared<V>, items: u32, place: impl Fn(u32) -> u32) {
+        self.load(to, (items, u32::MAX), |item| to.skip(place(item)).cast().load(0), &place);
     }
 
     /// For each slot below `len` for which `route` gives `(place, index)`, copies `from[place]` to

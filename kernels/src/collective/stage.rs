@@ -5,7 +5,7 @@
 
 use core::ops::Range;
 
-use super::{BlockScan, PackedValues, Ranking, Tile, restore_order};
+use super::{BlockScan, Ranking, Tile, restore_order};
 use crate::data::{KeyValueArrays, Payload, Word};
 use crate::simt::{Arena, Plain, Shape, Shared, opaque};
 
@@ -57,9 +57,10 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
     /// keys. Generated indices count from `origin`. Unused items are copies of others. No barrier.
     pub fn load(self, tile: Tile<S>, from: KeyValueArrays, start: u64, origin: u64) -> S::Items<K> {
         // Packed values come first, while the keys do not yet occupy registers.
-        if let Some(values) = from.packed_values::<V>() {
+        if let Some(values) = from.packed_values::<V>().filter(|_| tile.warp_is_busy()) {
             let tile = tile.afresh();
-            self.park_packed(tile, values.skip(start), |i| tile.position(i).min(tile.len - 1));
+            let position = |i| tile.position(i);
+            values.skip(start).load(self.values, (S::ITEMS, tile.len), position, position);
         }
         let keys = tile.read(from.keys.cast(), start);
         if V::STABLE && from.values.is_null() {
@@ -78,20 +79,19 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
         from: KeyValueArrays,
         indices: S::Items<u32>,
     ) -> S::Items<K> {
-        if let Some(values) = from.packed_values::<V>() {
-            self.park_packed(tile.afresh(), values, |i| indices[i]);
+        if let Some(values) = from.packed_values::<V>().filter(|_| tile.warp_is_busy()) {
+            let tile = tile.afresh();
+            self.park(tile, self.values, S::items(|i| V::from_index(indices[i].into())));
+            self.park(tile, self.keys, S::items(|i| from.keys.cast().load(indices[i])));
+            values.gather(self.values, S::ITEMS, |i| tile.position(i));
+            // Reading the keys back keeps them out of the registers during the loop over values.
+            return S::items(|i| self.keys.load(tile.position(i)));
         }
         let keys = tile.map(|i| from.keys.cast().load(indices[i]));
         if from.values_are_words::<V>() {
             self.park(tile, self.values, tile.map(|i| from.values.cast().load(indices[i])));
         }
         self.park_keys(tile, keys)
-    }
-
-    fn park_packed(self, tile: Tile<S>, values: PackedValues, index: impl Fn(u32) -> u32) {
-        if tile.warp_is_busy() {
-            values.load::<S, V>(self.values, |i| Some(index(i)), |i| tile.position(i));
-        }
     }
 
     fn park_keys(self, tile: Tile<S>, keys: S::Items<K>) -> S::Items<K> {

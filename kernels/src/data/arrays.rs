@@ -23,8 +23,8 @@ impl KeyValueArrays {
     /// [packed](crate::collective::PackedValues).
     pub fn values_are_words<V: Payload>(self) -> bool {
         let (bytes, address) = (size_of::<V>() as u32, self.values.address() as u32);
-        V::STABLE
-            && !self.values.is_null() & (self.value_bytes == bytes) & address.is_multiple_of(bytes)
+        let is_word = (self.value_bytes == bytes) & address.is_multiple_of(bytes);
+        V::STABLE && !self.values.is_null() & (is_word | !V::MAY_BE_PACKED)
     }
 }
 

@@ -13,4 +13,4 @@ pub use element::{Element, MAX_HELD_BYTES};
 pub use faults::{Fault, Faults};
 pub use order::{Encoding, Order, digit};
 pub use spans::{MAX_LEN, Rows, Span, Spans};
-pub use word::{NoValue, Payload, Word};
+pub use word::{AlignedU32, NoValue, Payload, Word};

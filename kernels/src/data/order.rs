@@ -64,12 +64,6 @@ impl Order {
         }
     }
 
-    /// The same order, for keys whose bits below it are all zero. It counts those too, so if it was
-    /// [shifted](Self::shifted) from an order by all bits, it is one again.
-    pub fn down_to_zero(self) -> Self {
-        Self { mask: self.mask | ((1 << self.low_bit) - 1), low_bit: 0, ..self }
-    }
-
     /// Whether each key is its own ordinal.
     pub fn is_identity(&self) -> bool {
         self.is_identity

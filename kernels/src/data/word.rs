@@ -100,6 +100,9 @@ pub trait Payload: Plain {
     /// Whether keys that compare equal can be told apart, and so must keep their order.
     const STABLE: bool = size_of::<Self>() != 0;
 
+    /// Whether a kernel for this type can also move [packed](crate::collective::PackedValues) values.
+    const MAY_BE_PACKED: bool = Self::STABLE;
+
     /// A key's index in the input, as a payload.
     fn from_index(index: u64) -> Self;
 }
@@ -114,6 +117,23 @@ unsafe impl Plain for NoValue {}
 impl Payload for NoValue {
     fn from_index(_: u64) -> Self {
         Self
+    }
+}
+
+/// A value of exactly 4 bytes in an aligned array. A kernel for this type has no code for packed values,
+/// which would take registers that the largest tiles cannot do without.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct AlignedU32(u32);
+
+// SAFETY: an integer.
+unsafe impl Plain for AlignedU32 {}
+
+impl Payload for AlignedU32 {
+    const MAY_BE_PACKED: bool = false;
+
+    fn from_index(index: u64) -> Self {
+        Self(index as u32)
     }
 }
 

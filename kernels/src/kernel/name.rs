@@ -22,6 +22,7 @@ macro_rules! name {
     (@argument $value:ident Payload) => {
         match size_of::<$value>() {
             0 => $crate::kernel::Argument::NoValue,
+            _ if !$value::MAY_BE_PACKED => $crate::kernel::Argument::AlignedU32,
             bytes => $crate::kernel::Argument::Unsigned { bytes },
         }
     };
@@ -56,6 +57,8 @@ pub enum Argument {
     },
     /// The value type of a keys-only sort.
     NoValue,
+    /// The type of values that are always aligned 32-bit words.
+    AlignedU32,
     /// A block shape: warps, items per thread and registers.
     Dims([u32; 3]),
     /// An integer constant.
@@ -92,6 +95,7 @@ impl Argument {
         match self {
             Self::Unsigned { bytes } => both(format!("u{}", 8 * bytes)),
             Self::NoValue => ("keys".into(), "gpusort_kernels::data::NoValue".into()),
+            Self::AlignedU32 => ("u32a".into(), "gpusort_kernels::data::AlignedU32".into()),
             Self::Dims([warps, items, registers]) => (
                 format!("{warps}-{items}-{registers}"),
                 format!("gpusort_kernels::simt::Dims<{warps}, {items}, {registers}>"),

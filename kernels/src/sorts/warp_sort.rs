@@ -101,17 +101,19 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
         let keys =
             S::items(|i| if is_used(i) { from.keys.cast().load(indices[i]) } else { greatest });
         (0..S::ITEMS).for_each(|i| self.keys.store(places[i], keys[i]));
+        let values = match from.values_are_words::<V>() {
+            true => S::items(|i| {
+                if is_used(i) { from.values.cast().load(indices[i]) } else { V::default() }
+            }),
+            // A generated index is the slot within its group. A packed value is fetched by its index.
+            false => S::items(|i| match from.values.is_null() {
+                true => V::from_index(((32 * i + warp::lane()) % (1 << log)).into()),
+                false => V::from_index(indices[i].into()),
+            }),
+        };
+        (0..S::ITEMS).for_each(|i| self.values.store(places[i], values[i]));
         if let Some(values) = from.packed_values::<V>() {
-            let index = |i| is_used(i).then_some(indices[i]);
-            values.load::<S, V>(self.values, index, |i| places[i]);
-        } else {
-            let values = match from.values_are_words::<V>() {
-                true => S::items(|i| {
-                    if is_used(i) { from.values.cast().load(indices[i]) } else { V::default() }
-                }),
-                false => S::items(|i| V::from_index(((32 * i + warp::lane()) % (1 << log)).into())),
-            };
-            (0..S::ITEMS).for_each(|i| self.values.store(places[i], values[i]));
+            values.gather(self.values, S::ITEMS, |i| places[0] + Self::place(32 * i));
         }
         warp::sync();
     }

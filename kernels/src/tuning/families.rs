@@ -10,6 +10,8 @@ use crate::sorts::adaptive::plan::PlanPieces;
 use crate::sorts::adaptive::rounds::Rounds;
 use crate::sorts::adaptive::{self};
 use crate::sorts::block_sort::{self, BlockSort};
+use crate::sorts::partition::locate::Locate;
+use crate::sorts::partition::{self, sample, scatter};
 use crate::sorts::warp_sort::{self, WarpSort};
 use crate::sorts::{counting, eight_bit, two_bit};
 
@@ -18,11 +20,18 @@ use crate::sorts::{counting, eight_bit, two_bit};
 pub struct Widths {
     pub key: usize,
     pub value: usize,
+    /// Whether the values may be [packed](crate::collective::PackedValues).
+    pub packed: bool,
 }
 
 impl Widths {
-    const fn of<K, V>() -> Self {
-        Self { key: size_of::<K>(), value: size_of::<V>() }
+    const fn of<K, V: Payload>() -> Self {
+        Self { key: size_of::<K>(), value: size_of::<V>(), packed: V::MAY_BE_PACKED }
+    }
+
+    /// Whether kernels for these widths can do a sort of those.
+    pub fn cover(self, sort: Self) -> bool {
+        (self.key, self.value) == (sort.key, sort.value) && self.packed >= sort.packed
     }
 }
 
@@ -146,6 +155,23 @@ impl Adaptive {
             split_pieces: Entry::of::<SplitPieces<K, V, Split>>(),
             finish: Entry::of::<Finish<K, V, Bucket>>(),
             rounds: Entry::of::<Rounds<K, V, Round>>(),
+        }
+    }
+}
+
+family!(Partition {
+    sample: partition::Params,
+    scatter: partition::Params,
+    locate: partition::Params
+});
+
+impl Partition {
+    pub const fn of<K: Word, V: Payload, S: Shape>() -> Self {
+        Self {
+            widths: Widths::of::<K, V>(),
+            sample: Entry::of::<sample::Sample<K, Dims<8, 4, 64>>>(),
+            scatter: Entry::of::<scatter::Scatter<K, V, S>>(),
+            locate: Entry::of::<Locate>(),
         }
     }
 }

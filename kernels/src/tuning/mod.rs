@@ -11,7 +11,9 @@ mod tiny;
 
 #[cfg(feature = "candidates")]
 pub use candidates::CANDIDATES;
-pub use families::{Adaptive, Counting, EightBit, Family, OneBlock, OneWarp, TwoBit, Widths};
+pub use families::{
+    Adaptive, Counting, EightBit, Family, OneBlock, OneWarp, Partition, TwoBit, Widths,
+};
 pub use tables::SHIPPED;
 #[cfg(feature = "emulator")]
 pub use tiny::TINY;
@@ -40,6 +42,16 @@ pub struct Tuning {
     pub adaptive: &'static [Adaptive],
     /// Families that take its place for up to 2^25 keys, if they fit.
     pub short_adaptive: &'static [Adaptive],
+    /// The pass that divides an input into parts for the adaptive sort.
+    pub partition: &'static [Partition],
+    /// An input is divided into parts if it would fill more than this many blocks of the adaptive sort.
+    pub partition_above: u32,
+    /// The blocks that each part should fill.
+    pub part_blocks: u32,
+    /// The samples to draw for each part.
+    pub part_samples: u32,
+    /// How much larger than expected a part may be, in thousandths.
+    pub part_slack: u32,
     /// The most buckets that one adaptive split makes.
     pub max_buckets: u32,
     /// With fewer keys than this for each possible value, the counting sort is mostly its table.
@@ -69,7 +81,8 @@ impl Tuning {
             .chain(all(self.one_warp))
             .chain(all(self.one_block))
             .chain(all(self.many_blocks));
-        let adaptive = all(self.adaptive).chain(all(self.short_adaptive));
+        let adaptive =
+            all(self.adaptive).chain(all(self.short_adaptive)).chain(all(self.partition));
         single::kernels().into_iter().chain(radix).chain(short).chain(adaptive).collect()
     }
 }

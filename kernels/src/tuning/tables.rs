@@ -1,8 +1,8 @@
 //! The tile shapes. `Dims<W, I, R>` is `W` warps, `I` keys to a thread, and at most `R` registers.
 
-use super::{Adaptive, Counting, EightBit, OneBlock, OneWarp, Tuning, TwoBit};
+use super::{Adaptive, Counting, EightBit, OneBlock, OneWarp, Partition, Tuning, TwoBit};
 use crate::collective::MAX_BUCKETS;
-use crate::data::NoValue;
+use crate::data::{AlignedU32, NoValue};
 use crate::simt::Dims;
 
 /// A list of families, each from a row `key, value: shapes;`.
@@ -61,6 +61,12 @@ pub static SHIPPED: Tuning = Tuning {
     ],
     quick_warp: every!(OneWarp: u32, u64, u128; (NoValue, u32, u64); (Dims<1, 4, 64>)),
     one_warp: table! { OneWarp:
+        u8, NoValue: Dims<4, 32, 96>;
+        u8, u32: Dims<4, 32, 128>;
+        u8, u64: Dims<4, 32, 168>;
+        u16, NoValue: Dims<4, 32, 96>;
+        u16, u32: Dims<4, 32, 128>;
+        u16, u64: Dims<4, 32, 168>;
         u32, NoValue: Dims<4, 32, 96>;
         u32, u32: Dims<4, 32, 128>;
         u32, u64: Dims<4, 32, 168>;
@@ -99,6 +105,12 @@ pub static SHIPPED: Tuning = Tuning {
         u128, u64: Dims<8, 7, 128>;
     },
     many_blocks: table! { OneBlock:
+        u8, NoValue: Dims<16, 21, 128>;
+        u8, u32: Dims<16, 11, 128>;
+        u8, u64: Dims<8, 17, 128>;
+        u16, NoValue: Dims<8, 29, 80>;
+        u16, u32: Dims<8, 19, 80>;
+        u16, u64: Dims<8, 17, 128>;
         u32, NoValue: Dims<4, 19, 64>;
         u32, NoValue: Dims<8, 29, 80>;
         u32, u32: Dims<4, 17, 80>;
@@ -119,8 +131,8 @@ pub static SHIPPED: Tuning = Tuning {
         // For 99 KiB or more.
         u64, NoValue: Sample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
         u128, NoValue: WideSample, Dims<8, 12, 80>, Dims<8, 15, 128>, Dims<12, 5, 80>;
-        u32, u32: Sample, Dims<12, 20, 80>, Dims<16, 15, 64>, Dims<12, 11, 80>;
-        u64, u32: Dims<32, 9, 64>, Dims<12, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
+        u32, AlignedU32: Sample, Dims<12, 20, 80>, Dims<16, 15, 64>, Dims<12, 11, 80>;
+        u64, AlignedU32: Dims<32, 9, 64>, Dims<12, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
         // For any card.
         u32, NoValue: Sample, Dims<8, 32, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
         u64, NoValue: WideSample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
@@ -131,13 +143,37 @@ pub static SHIPPED: Tuning = Tuning {
         u32, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<12, 7, 80>;
         u64, u64: WideSample, Dims<8, 10, 80>, Dims<8, 9, 80>, Dims<12, 5, 80>;
         u128, u64: Dims<16, 5, 64>, Dims<4, 13, 128>, Dims<8, 7, 80>, Dims<12, 3, 80>;
+        // Narrow keys come here only in rows and segments.
+        u8, NoValue: Sample, Dims<8, 32, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
+        u8, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
+        u8, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<12, 7, 80>;
+        u16, NoValue: Sample, Dims<8, 32, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
+        u16, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
+        u16, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<12, 7, 80>;
     },
     // Few ways make long runs even of small tiles, and need few samples.
     short_adaptive: table! { Adaptive:
         u64, NoValue: WideSample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
-        u32, u32: Sample, Dims<8, 19, 80>, Dims<16, 15, 64>, Dims<12, 11, 80>;
-        u64, u32: WideSample, Dims<8, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
+        u32, AlignedU32: Sample, Dims<8, 19, 80>, Dims<16, 15, 64>, Dims<12, 11, 80>;
+        u64, AlignedU32: WideSample, Dims<8, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
     },
+    partition: table! { Partition:
+        u32, NoValue: Dims<8, 32, 80>;
+        u64, NoValue: Dims<8, 20, 80>;
+        u128, NoValue: Dims<8, 12, 80>;
+        u32, u32: Dims<8, 20, 80>;
+        u64, u32: Dims<8, 15, 80>;
+        u128, u32: Dims<8, 8, 80>;
+        u32, u64: Dims<8, 14, 80>;
+        u64, u64: Dims<8, 11, 80>;
+        u128, u64: Dims<8, 7, 80>;
+    },
+    // Two splits make at most 512 * 512 buckets, and those cannot be quite full.
+    partition_above: 240_000,
+    part_blocks: 30_000,
+    // The size of a part then has a standard deviation of 0.4%, so the slack is eight of those.
+    part_samples: 1 << 16,
+    part_slack: 32,
     max_buckets: MAX_BUCKETS,
     keys_per_counter: 16,
     look_back_bytes: 8 << 20,

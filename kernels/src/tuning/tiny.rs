@@ -1,6 +1,6 @@
 //! Shapes for tests.
 
-use super::{Adaptive, EightBit, OneBlock, OneWarp, SHIPPED, Tuning, TwoBit};
+use super::{Adaptive, EightBit, OneBlock, OneWarp, Partition, SHIPPED, Tuning, TwoBit};
 use crate::data::NoValue;
 use crate::simt::Dims;
 
@@ -13,10 +13,15 @@ pub static TINY: Tuning = Tuning {
     eight_bit: every!(EightBit: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Tiny)),
     one_block: every!(OneBlock: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Tiny)),
     quick_warp: every!(OneWarp: u32, u64, u128; (NoValue, u32, u64); (Dims<1, 1, 0>)),
-    one_warp: every!(OneWarp: u32, u64, u128; (NoValue, u32, u64); (Dims<2, 2, 0>)),
-    many_blocks: every!(OneBlock: u32, u64, u128; (NoValue, u32, u64); (Tiny)),
-    adaptive: every!(Adaptive: u32, u64, u128; (NoValue, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny, Dims<1, 5, 0>)),
+    one_warp: every!(OneWarp: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Dims<2, 2, 0>)),
+    many_blocks: every!(OneBlock: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Tiny)),
+    adaptive: every!(Adaptive: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny, Dims<1, 5, 0>)),
     short_adaptive: &[],
+    partition: every!(Partition: u32, u64, u128; (NoValue, u32, u64); (Tiny)),
+    partition_above: 25,
+    part_blocks: 8,
+    part_samples: 64,
+    part_slack: 500,
     max_buckets: 12,
     keys_per_counter: 1,
     least_saving: 500,

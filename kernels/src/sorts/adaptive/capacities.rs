@@ -52,6 +52,8 @@ impl Capacities {
             top_buckets = count * top_fan_out;
         }
 
+        let top_tiles = if top_spans > 0 { tiles.min(keys / tile + top_spans) } else { 0 };
+
         // An oversized bucket is larger than a block, and has at most one short piece.
         let oversized = keys / later.capacity;
         let regions = oversized.max(top_buckets + count);
@@ -65,16 +67,16 @@ impl Capacities {
             let widest = limits.to_finish(width, limits.min_buckets.max(MIN_RANGE_BUCKETS)).most;
             u64::from(full_tiles) * u64::from(widest + 1) + u64::from(buckets + regions)
         };
-        let top_table = u64::from(tiles) * u64::from(top_fan_out + 1);
+        let top_table = u64::from(top_tiles) * u64::from(top_fan_out + 1);
         Self {
             keys,
             spans: count,
             tiles,
             top_buckets,
-            top_sums: (tiles / GROUP + top_spans) * top_fan_out,
-            pieces: if top_buckets > 0 { tiles + top_buckets } else { 0 },
+            top_sums: (top_tiles / GROUP + top_spans) * top_fan_out,
+            pieces: top_tiles + top_buckets,
             top_table,
-            last_table: entries(tiles, first)
+            last_table: entries(keys / tile, first)
                 .max(entries(oversized, later).saturating_sub(top_table)),
             regions,
             buckets,

@@ -53,8 +53,9 @@ impl<K: Word, S: Shape> SampleSpans<K, S> {
             false => limits.to_finish(span.len, limits.min_buckets),
         };
         let keys = params.data.from.keys;
-        let region =
-            Region { span, ..sampler.sample_span::<8>(block, params, keys, span, fan_out) };
+        let region = sampler.sample_span::<8>(block, params, keys, span, fan_out);
+        let shift = if params.shift.is_null() { 0 } else { params.shift.load(0u32) };
+        let region = Region { span: Span { start: span.start + shift, ..span }, ..region };
         if is_top {
             sampler.publish_top(block, params, number, region);
         } else {
@@ -105,7 +106,8 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitTop<K, V, S> {
         }
         let region = Pending::load(work.span_regions, number);
         let keys = split.stage.load(tile, params.data.from, start.into(), span.start.into());
-        split.run(tile, keys, params, &region.get(), start);
+        let region = &region.get();
+        split.run(tile, keys, params, region, region.span.start + skip);
     }
 }
 

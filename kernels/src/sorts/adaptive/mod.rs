@@ -40,3 +40,4 @@ pub mod workspace;
 pub use limits::Limits;
 pub use params::Params;
 pub use sample::Sample;
+pub(crate) use sample::random_bits;

@@ -3,6 +3,7 @@
 use super::limits::Limits;
 use super::workspace::Workspace;
 use crate::data::{KeyValueArrays, SortArgs, Spans};
+use crate::simt::Global;
 
 /// The parameters of every adaptive kernel.
 #[derive(Clone, Copy)]
@@ -16,6 +17,9 @@ pub struct Params {
     pub primary: KeyValueArrays,
     /// Scratch as large as `primary`.
     pub alternate: KeyValueArrays,
+    /// Null, or a word that says how far the one span is shifted in those two buffers and in the
+    /// output. The input is not shifted. The span must then be split twice.
+    pub shift: Global<u32>,
     /// The lists and tables.
     pub work: Workspace,
     /// How to size buckets.

@@ -12,6 +12,13 @@ pub fn size(len: u32, wanted: u32, capacity: u32) -> u32 {
     1 << (2 * wanted.max(LEAST) - 1).min(len).min(capacity).max(1).ilog2()
 }
 
+/// The random bits that choose sample `i`.
+pub fn random_bits(seed: u32, i: u32) -> u32 {
+    let mixed = ((i + 1) ^ seed).wrapping_mul(0x9e37_79b9);
+    let mixed = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b);
+    mixed ^ mixed >> 16
+}
+
 /// A stratified sample: one position in each of `size` equal shares of `len` keys.
 #[derive(Clone, Copy)]
 pub struct Sample {
@@ -27,9 +34,7 @@ pub struct Sample {
 impl Sample {
     /// Random bits for sample `i`.
     pub(super) fn hash(self, i: u32) -> u32 {
-        let mixed = ((i + 1) ^ self.seed).wrapping_mul(0x9e37_79b9);
-        let mixed = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b);
-        mixed ^ mixed >> 16
+        random_bits(self.seed, i)
     }
 
     /// The position of sample `i`.
