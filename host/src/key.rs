@@ -1,11 +1,15 @@
 //! The types that can be keys, indices, terms of a sum and flags.
 
 use bytemuck::Pod;
-use gpusort_kernels::data::{Encoding, Order};
+use gpusort_kernels::data::{Canonical, Encoding, Order};
+
+use crate::FloatOrder;
 
 mod sealed {
     pub trait Sealed {
         const ENCODING: super::Encoding;
+        /// The bits of positive infinity, or zero for an integer.
+        const INFINITY_BITS: u64;
     }
 }
 
@@ -36,17 +40,19 @@ pub trait Addend: Key {}
 pub trait Flag: Key {}
 
 macro_rules! keys {
-    ($encoding:ident: $($key:ty),*) => {$(
+    ($encoding:ident: $($key:ty),*; $infinity:expr) => {$(
         impl sealed::Sealed for $key {
             const ENCODING: Encoding = Encoding::$encoding;
+            const INFINITY_BITS: u64 = $infinity;
         }
 
         impl Key for $key {}
     )*};
 }
-keys!(Unsigned: u8, u16, u32, u64, u128, usize);
-keys!(Signed: i8, i16, i32, i64, i128, isize);
-keys!(Float: half::f16, half::bf16, f32, f64);
+keys!(Unsigned: u8, u16, u32, u64, u128, usize; 0);
+keys!(Signed: i8, i16, i32, i64, i128, isize; 0);
+keys!(Float: half::f16, half::bf16, f32; Self::INFINITY.to_bits() as u64);
+keys!(Float: f64; Self::INFINITY.to_bits());
 
 macro_rules! members {
     ($($kind:ident: $($key:ty),*;)*) => { $($(impl $kind for $key {})*)* };
@@ -65,6 +71,24 @@ pub(crate) fn encoding<K: Key>() -> Encoding {
 /// The order of keys by all their bits.
 pub(crate) fn order<K: Key>(descending: bool) -> Order {
     Order::whole(size_of::<K>(), K::ENCODING, descending)
+}
+
+/// Which keys are equal in `float_order`, or in the default order if it is `None`.
+pub(crate) fn canonical<K: Key>(float_order: Option<FloatOrder>) -> Canonical {
+    canonical_of(infinity::<K>(), float_order)
+}
+
+/// The bits of a float's positive infinity, or zero for an integer.
+pub(crate) fn infinity<K: Key>() -> u64 {
+    K::INFINITY_BITS
+}
+
+/// Like [`canonical`], for a type that is known only by its [`infinity`].
+pub(crate) fn canonical_of(infinity: u64, float_order: Option<FloatOrder>) -> Canonical {
+    match float_order.unwrap_or_default() {
+        FloatOrder::Total => Canonical::IDENTITY,
+        FloatOrder::Numeric => Canonical::numeric(infinity),
+    }
 }
 
 /// A key's bits, extended with zeros.

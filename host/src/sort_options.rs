@@ -1,7 +1,20 @@
 //! The options that every sort by one key column has, on the device and on the host.
 
-/// Defines `descending`, `rows`, `algorithm` and `bits` for a builder that has a field `description`.
-/// The second argument is the path to its [`Conflict`](crate::checks::Conflict).
+/// Defines `float_order`, which stores its argument in the `Option<FloatOrder>` at the given path. The
+/// builder must have a field `call`.
+macro_rules! float_order_method {
+    ($($option:tt)+) => {
+        /// Chooses how floats compare. The default is [`FloatOrder::Total`](crate::FloatOrder).
+        pub fn float_order(mut self, order: crate::FloatOrder) -> Self {
+            self.call.conflict.set_once("float_order", &mut self.$($option)+, order);
+            self
+        }
+    };
+}
+pub(crate) use float_order_method;
+
+/// Defines `descending`, `float_order`, `rows`, `algorithm` and `bits` for a builder that has a field
+/// `description`. The second argument is the path to its [`Conflict`](crate::checks::Conflict).
 macro_rules! sort_options {
     ($builder:ident, $($conflict:ident).+) => {
         impl<K: crate::Key> $builder<'_, K> {
