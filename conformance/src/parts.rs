@@ -15,6 +15,9 @@ pub fn cases() -> Vec<Case> {
     }
 }
 
+/// The tests give each part a lot of slack, so a longer input would exceed the bound on scratch.
+const MAX_LEN: usize = 100_000;
+
 /// `tuning`, but dividing any input that is longer than a block into as many parts as it fills blocks.
 pub const fn in_parts(tuning: Tuning) -> Tuning {
     Tuning {
@@ -34,7 +37,7 @@ fn tuned(rig: &Rig, tuning: Tuning) -> Gpu {
 
 /// A length, and a device that divides so many keys into about five parts.
 fn divided(rig: &Rig) -> Result<(Gpu, usize)> {
-    let (tuning, len) = (in_parts(*rig.setup.tuning), rig.setup.max_len);
+    let (tuning, len) = (in_parts(*rig.setup.tuning), rig.setup.max_len.min(MAX_LEN));
     let blocks =
         len as u32 / tuning.adaptive.iter().map(|each| each.finish.tile).max().unwrap_or(1);
     let gpu = tuned(rig, Tuning { part_blocks: blocks.div_ceil(5), ..tuning });

@@ -3,12 +3,13 @@
 use anyhow::{Result, ensure};
 use bytemuck::Pod;
 use gpusort::internals::shipped_tuning;
-use gpusort::{Gpu, Key, RawSlice};
+use gpusort::{Algorithm, Gpu, RawSlice};
 use gpusort_inputs::for_each_key;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
+use super::bit_range::BitRange;
 use super::{Case, Rig, cases};
 
 pub fn cases() -> Vec<Case> {
@@ -60,7 +61,7 @@ enum Division {
 }
 
 /// Plans a sort and an argsort, on arrays that do not exist.
-fn check<K: Key, V: Pod>(gpu: &Gpu, len: usize, division: Division) -> Result<()> {
+fn check<K: BitRange, V: Pod>(gpu: &Gpu, len: usize, division: Division) -> Result<()> {
     let (len, offset_count) = match division {
         Division::Whole => (len, 0),
         Division::Rows { width } => (len / width * width, 0),
@@ -92,6 +93,16 @@ fn check<K: Key, V: Pod>(gpu: &Gpu, len: usize, division: Division) -> Result<()
     sizes
         .check(divided!(gpu.sort(&mut keys).values(&mut values)).scratch_bytes()?)
         .map_err(describe)?;
+    // A sort by a bit range takes the kernels for pairs, and has only the general bound.
+    let by_bits = K::sort_by_bits(gpu.sort(&mut keys).values(&mut values), 1..K::BITS);
+    Sizes { is_whole: false, ..sizes }
+        .check(divided!(by_bits).scratch_bytes()?)
+        .map_err(describe)?;
+    for algorithm in [Algorithm::EightBit, Algorithm::TwoBit].into_iter().filter(|_| sizes.is_whole)
+    {
+        sizes
+            .check(gpu.sort(&mut keys).values(&mut values).algorithm(algorithm).scratch_bytes()?)?;
+    }
     // The indices of a longer input do not fit `u32`.
     if len <= 1 << 32 {
         let scratch = divided!(gpu.argsort(&keys)).scratch_bytes::<u32>()?;
