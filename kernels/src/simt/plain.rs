@@ -50,7 +50,7 @@ impl Place {
 
     fn store_as<T: Plain, U: Unit>(self, value: T) {
         for i in 0..size_of::<T>() / size_of::<U>() {
-            // SAFETY: the units tile `T` exactly, and `Plain` rules out padding.
+            // SAFETY: the units tile `T` exactly, and a `Plain` type has no padding.
             let unit = unsafe { (&raw const value).cast::<U>().add(i).read() };
             unit.store(self.skip(i * size_of::<U>()));
         }
