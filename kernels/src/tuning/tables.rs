@@ -144,11 +144,11 @@ pub static SHIPPED: Tuning = Tuning {
         u64, u64: WideSample, Dims<8, 10, 80>, Dims<8, 9, 80>, Dims<12, 5, 80>;
         u128, u64: Dims<16, 5, 64>, Dims<4, 13, 128>, Dims<8, 7, 80>, Dims<12, 3, 80>;
         // Narrow keys come here only in rows and segments.
-        u8, NoValue: Sample, Dims<8, 32, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
+        u8, NoValue: Sample, Dims<8, 23, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
         u8, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
         u8, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<12, 7, 80>;
-        u16, NoValue: Sample, Dims<8, 32, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
-        u16, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
+        u16, NoValue: Sample, Dims<8, 27, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
+        u16, u32: Sample, Dims<8, 17, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
         u16, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<12, 7, 80>;
     },
     // Few ways make long runs even of small tiles, and need few samples.
