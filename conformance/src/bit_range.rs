@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpusort::{Argsort, ArgsortHost, Sort, SortHost};
+use gpusort::{Argsort, ArgsortHost, Sort, SortHost, Sorted};
 use gpusort_inputs::TestKey;
 
 macro_rules! bit_ranges {
@@ -28,7 +28,8 @@ macro_rules! bit_ranges {
     (@impl ($($key:ty),*) $body:tt) => { $(impl BitRange for $key $body)* };
 }
 bit_ranges!(
-    sort_by_bits: Sort, argsort_by_bits: Argsort, host_sort_by_bits: SortHost, host_argsort_by_bits: ArgsortHost;
+    sort_by_bits: Sort, sorted_by_bits: Sorted, argsort_by_bits: Argsort,
+    host_sort_by_bits: SortHost, host_argsort_by_bits: ArgsortHost;
     (u8, u16, u32, u64, u128, usize);
     i8, i16, i32, i64, i128, isize, half::f16, half::bf16, f32, f64
 );

@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::{Context, Result, bail, ensure};
 use bytemuck::Pod;
 use gpusort::internals::reveal_sample;
-use gpusort::{Algorithm, Buffer, Gpu};
+use gpusort::{Algorithm, Buffer, FloatOrder, Gpu};
 use gpusort_inputs::{Distribution, TestKey};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
@@ -41,6 +41,9 @@ pub struct Trial {
     pub seed: u64,
     pub algorithm: Algorithm,
     pub descending: bool,
+    pub float_order: FloatOrder,
+    /// See [`with_ties`].
+    pub tie_percent: u8,
     /// Ignored for keys that are not unsigned.
     pub bits: Option<Range<u32>>,
     /// Elements of each buffer before the view that is sorted. One more follows it.
@@ -58,6 +61,8 @@ impl Trial {
             seed,
             algorithm,
             descending: false,
+            float_order: FloatOrder::Total,
+            tie_percent: 0,
             bits: None,
             offset: 0,
             device_len: None,
@@ -65,17 +70,17 @@ impl Trial {
         }
     }
 
-    fn view(&self) -> Range<usize> {
+    pub fn view(&self) -> Range<usize> {
         self.offset..self.offset + self.len
     }
 
-    fn input<K: TestKey>(&self) -> Vec<K> {
+    pub fn input<K: TestKey>(&self) -> Vec<K> {
         let mut keys = noise(self.offset + self.len + 1, self.seed);
         self.distribution.fill(&mut keys[self.view()], self.seed);
-        keys
+        with_ties(keys, self.tie_percent, self.seed)
     }
 
-    fn offsets(&self) -> Vec<u32> {
+    pub fn offsets(&self) -> Vec<u32> {
         match &self.parts {
             Parts::Whole => vec![0, self.len as u32],
             Parts::Rows(width) => (0..=self.len as u32).step_by(*width).collect(),
@@ -84,7 +89,7 @@ impl Trial {
     }
 
     /// The `Gpu` to run on. Input that is built to mislead the sample needs the seed it was built for.
-    fn device(&self, gpu: &Gpu) -> Gpu {
+    pub fn device(&self, gpu: &Gpu) -> Gpu {
         if self.distribution == Distribution::FoolsSample {
             reveal_sample(gpu)
         } else {
@@ -93,13 +98,14 @@ impl Trial {
     }
 
     /// The sizes that bound the scratch, for offsets of type `O`.
-    fn sizes<K, V, O>(&self, is_argsort: bool) -> Sizes {
+    fn sizes<K: TestKey, V, O>(&self, is_argsort: bool) -> Sizes {
         let offsets = if let Parts::Segments(offsets) = &self.parts { offsets.len() } else { 0 };
         Sizes {
             len: self.len,
             key_bytes: size_of::<K>(),
             value_bytes: size_of::<V>(),
             is_argsort,
+            is_numeric: K::IS_FLOAT && self.float_order == FloatOrder::Numeric,
             is_whole: matches!(self.parts, Parts::Whole),
             offset_bytes: offsets * size_of::<O>(),
         }
@@ -107,7 +113,7 @@ impl Trial {
 
     /// For each position that is sorted: the start of its span, the position, and its element's old
     /// index in the span. Positions count from the start of the buffer.
-    fn moves<K: BitRange>(&self, keys: &[K]) -> Vec<[usize; 3]> {
+    pub fn moves<K: BitRange>(&self, keys: &[K]) -> Vec<[usize; 3]> {
         let place =
             |offset: u32| self.offset + offset.min(self.device_len.unwrap_or(offset)) as usize;
         let spans = |pair: &[u32]| {
@@ -125,7 +131,8 @@ impl Trial {
             _ => key,
         };
         let mut pairs: Vec<_> = keys.iter().map(compared).zip(0u32..).collect();
-        pairs.sort_by(|(a, _), (b, _)| if self.descending { b.compare(a) } else { a.compare(b) });
+        let compare = |a: &K, b: &K| a.compare_in(b, self.float_order);
+        pairs.sort_by(|(a, _), (b, _)| if self.descending { compare(b, a) } else { compare(a, b) });
         pairs.into_iter().map(|(_, from)| from as usize).collect()
     }
 
@@ -141,7 +148,8 @@ impl Trial {
 
             let (mut key_view, mut value_view) =
                 (keys.slice_mut(self.view())?, values.slice_mut(self.view())?);
-            let mut sort = gpu.sort(&mut key_view).algorithm(self.algorithm);
+            let mut sort =
+                gpu.sort(&mut key_view).algorithm(self.algorithm).float_order(self.float_order);
             sort = if size_of::<V>() > 0 { sort.values(&mut value_view) } else { sort };
             sort = if self.descending { sort.descending() } else { sort };
             sort = self.bits.iter().fold(sort, |sort, bits| K::sort_by_bits(sort, bits.clone()));
@@ -173,7 +181,8 @@ impl Trial {
             let offsets = gpu.upload(&Vec::from_iter(self.offsets().into_iter().map(u64::from)))?;
 
             let view = keys.slice(self.view())?;
-            let mut argsort = gpu.argsort(&view).algorithm(self.algorithm);
+            let mut argsort =
+                gpu.argsort(&view).algorithm(self.algorithm).float_order(self.float_order);
             argsort = if self.descending { argsort.descending() } else { argsort };
             argsort = self
                 .bits
@@ -203,7 +212,7 @@ impl Trial {
         let trial = Self { device_len: None, ..self.clone() };
         macro_rules! with_options {
             ($builder:expr, $bits:path, $offsets:expr) => {{
-                let mut builder = $builder.device_memory_limit(limit);
+                let mut builder = $builder.device_memory_limit(limit).float_order(self.float_order);
                 builder = if self.descending { builder.descending() } else { builder };
                 builder =
                     self.bits.iter().fold(builder, |builder, bits| $bits(builder, bits.clone()));
@@ -252,6 +261,22 @@ pub fn noise<T: Pod>(len: usize, seed: u64) -> Vec<T> {
         SmallRng::seed_from_u64(seed).fill_bytes(bytemuck::cast_slice_mut(&mut elements));
     }
     elements
+}
+
+/// Replaces this percentage of float keys by zeros, infinities and NaNs, of both signs and any payload.
+pub fn with_ties<K: TestKey>(mut keys: Vec<K>, percent: u8, seed: u64) -> Vec<K> {
+    if K::IS_FLOAT && percent > 0 {
+        let (sign, infinity) = (1 << (K::BITS - 1), K::of_real(f64::INFINITY).bits());
+        let draws = noise::<[u64; 3]>(keys.len(), seed + 1);
+        for (key, [chance, kind, bits]) in keys.iter_mut().zip(draws) {
+            let bits = u128::from(bits);
+            let magnitudes = [0, 0, 0, infinity, infinity + 1, sign - 1, infinity | bits];
+            if chance % 100 < percent.into() {
+                *key = K::of_bits(magnitudes[kind as usize % magnitudes.len()] | bits & sign);
+            }
+        }
+    }
+    keys
 }
 
 /// `keys` in the standard library's order.

@@ -42,9 +42,14 @@ pub fn draw_host<K: BitRange>(rig: &Rig, rng: &mut SmallRng) -> Result<()> {
     }
     let forms = [Trial::on_host::<K, ()>, Trial::on_host::<K, u32>, Trial::on_host::<K, [u8; 11]>];
     let form = forms.choose(rng).unwrap();
-    let mut limit = trial.len * [0, 4, 16, 1000].choose(rng).unwrap();
+    let limit = trial.len * [0, 4, 16, 1000].choose(rng).unwrap();
+    from_limit(limit, |limit| form(&trial, &rig.gpu, limit))
+}
+
+/// Runs host sorts under `limit`, or under the least limit above it that they accept.
+pub fn from_limit(mut limit: usize, sorts: impl Fn(usize) -> Result<()>) -> Result<()> {
     loop {
-        let outcome = form(&trial, &rig.gpu, limit);
+        let outcome = sorts(limit);
         match outcome.as_ref().err().and_then(|error| error.downcast_ref()) {
             Some(&Error::LimitTooSmall { minimum, .. }) if minimum > limit => limit = minimum,
             _ => return outcome,

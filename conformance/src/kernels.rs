@@ -3,14 +3,14 @@
 use anyhow::{Result, ensure};
 use gpusort::internals::tuning::{Family, SHIPPED, single};
 use gpusort::internals::{Info, Tuning, is_loaded, shared_memory, shipped_tuning, tune};
-use gpusort::{Algorithm, Gpu};
+use gpusort::{Algorithm, FloatOrder, Gpu};
 use gpusort_inputs::Distribution::{self, And3, Outlier, Reversed, Uniform, Zipf};
 use gpusort_inputs::{TestKey, for_each_key};
 use gpusort_test_functions::ByA;
 
 use super::bit_range::BitRange;
 use super::check::{Parts, Trial, noise};
-use super::{Case, Needs, Rig, Setup, fields, functions, parts, primitives, top_k};
+use super::{Case, Needs, Rig, Setup, fields, functions, parts, primitives, ranges, signed, top_k};
 
 pub fn cases() -> Vec<Case> {
     let case = |name: &str, needs, run| Case { name: format!("kernels_{name}"), needs, run };
@@ -153,6 +153,10 @@ fn singles(rig: &Rig) -> Result<()> {
     primitives::check_scans::<u32>(gpu, len, 1).and(primitives::check_scans::<u64>(gpu, len, 1))?;
     Trial { parts: Parts::Segments(vec![1, 9, 99]), ..Trial::of(100, Uniform) }
         .sort::<u32, ()>(gpu)?;
+    let numeric =
+        Trial { float_order: FloatOrder::Numeric, tie_percent: 30, ..Trial::of(len, And3) };
+    let _: [(); 3] = for_each_key!(K in half::f16, f32, f64 => numeric.sort::<K, ()>(gpu)?);
+    signed::signed_negatives(rig).and(ranges::ranges_with_padding(rig))?;
     let short = &Rig { gpu: gpu.clone(), setup: Setup { max_len: 300, ..rig.setup } };
     fields::by_one_field(short).and(fields::by_several_fields(short))?;
     fields::by_columns_that_fit_a_key(short)?;

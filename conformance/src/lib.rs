@@ -13,13 +13,17 @@ mod interop;
 mod isolation;
 mod kernels;
 mod modules;
+mod numeric;
 mod options;
+mod out_of_place;
 mod parts;
 mod per_thread;
 mod primitives;
+mod ranges;
 mod results;
 mod scratch;
 mod scratch_bound;
+mod signed;
 mod small_values;
 mod soak;
 mod spans;
@@ -210,6 +214,10 @@ pub fn run() -> ExitCode {
             options::cases,
             parts::cases,
             small_values::cases,
+            signed::cases,
+            numeric::cases,
+            out_of_place::cases,
+            ranges::cases,
         ];
         // These count allocations, or check that nothing waits, and so need the packed scratch.
         let others = [

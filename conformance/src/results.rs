@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use gpusort::internals::launches;
-use gpusort::{Algorithm, Buffer, Gpu, RawSlice};
+use gpusort::{Algorithm, Buffer, FloatOrder, Gpu, RawSlice};
 use gpusort_inputs::{Distribution, TestKey, for_each_key};
 use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
@@ -44,6 +44,8 @@ pub fn draw<K: BitRange>(rig: &Rig, rng: &mut SmallRng) -> (Trial, Form) {
         seed: rng.random_range(0..1 << 20),
         algorithm: ALGORITHMS[*[0, 0, 0, 0, 1, 2].choose(rng).unwrap()],
         descending: rng.random(),
+        float_order: *[FloatOrder::Total, FloatOrder::Numeric].choose(rng).unwrap(),
+        tie_percent: *[0, 0, 1, 30, 100].choose(rng).unwrap(),
         bits: rng.random_bool(0.3).then_some(a.min(b)..a.max(b)),
         offset: rng.random_range(0..4),
         device_len: rng.random_bool(0.25).then(|| rng.random_range(0..=len as u32 * 5 / 4)),

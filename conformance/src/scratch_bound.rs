@@ -26,6 +26,8 @@ pub struct Sizes {
     /// The bytes in a value, or in an index of an argsort.
     pub value_bytes: usize,
     pub is_argsort: bool,
+    /// Whether the keys are floats in the numeric order.
+    pub is_numeric: bool,
     pub is_whole: bool,
     /// The bytes in all the offsets of segments.
     pub offset_bytes: usize,
@@ -34,14 +36,15 @@ pub struct Sizes {
 impl Sizes {
     /// Checks the `scratch` bytes that such a sort asks for.
     pub fn check(self, scratch: usize) -> Result<()> {
-        let Self { len, key_bytes, value_bytes, is_argsort, is_whole, offset_bytes } = self;
+        let Self { len, key_bytes, value_bytes, is_argsort, is_numeric, is_whole, offset_bytes } =
+            self;
         // Larger values are gathered by indices, and have a bound of their own.
         let is_covered = value_bytes <= 8;
         let (percent, slack) = match (key_bytes, value_bytes) {
             (4, 0) if is_whole => (110, 4 << 20),
             _ => (115, 16 << 20),
         };
-        let second_keys = if is_argsort { len * key_bytes } else { 0 };
+        let second_keys = (usize::from(is_argsort) + usize::from(is_numeric)) * len * key_bytes;
         let bound =
             len * (key_bytes + value_bytes) * percent / 100 + slack + second_keys + offset_bytes;
         ensure!(
@@ -86,6 +89,7 @@ fn check<K: BitRange, V: Pod>(gpu: &Gpu, len: usize, division: Division) -> Resu
         key_bytes: size_of::<K>(),
         value_bytes: size_of::<V>(),
         is_argsort: false,
+        is_numeric: false,
         is_whole: matches!(division, Division::Whole),
         offset_bytes: 4 * offset_count,
     };

@@ -1,13 +1,13 @@
 //! A top-k is the head of a stable sort.
 
 use anyhow::{Context, Result};
-use gpusort::{Error, Gpu};
+use gpusort::{Error, FloatOrder, Gpu};
 use gpusort_inputs::{Distribution, TestKey, for_each_key};
 use rand::rngs::SmallRng;
 use rand::seq::IteratorRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::check::holds;
+use super::check::{holds, with_ties};
 use super::errors::fails;
 use super::spans::any_size;
 use super::{Case, Needs, Rig, cases};
@@ -24,10 +24,18 @@ pub fn cases() -> Vec<Case> {
 }
 
 /// The head of each row's stable sort: keys, and indices.
-fn expected<K: TestKey>(keys: &[K], width: usize, k: usize, smallest: bool) -> (Vec<K>, Vec<u32>) {
+fn expected<K: TestKey>(
+    keys: &[K],
+    width: usize,
+    k: usize,
+    smallest: bool,
+    order: FloatOrder,
+) -> (Vec<K>, Vec<u32>) {
     let head = |row: &[K]| {
         let mut pairs: Vec<_> = row.iter().copied().zip(0..).collect();
-        pairs.sort_by(|(a, _), (b, _)| if smallest { a.compare(b) } else { b.compare(a) });
+        pairs.sort_by(
+            |(a, _), (b, _)| if smallest { a.compare_in(b, order) } else { b.compare_in(a, order) },
+        );
         pairs.into_iter().take(k)
     };
     keys.chunks(width).flat_map(head).unzip()
@@ -40,14 +48,30 @@ pub fn check<K: TestKey>(
     k: usize,
     smallest: bool,
 ) -> Result<()> {
+    check_in(gpu, keys, width, k, smallest, FloatOrder::Total)
+}
+
+pub fn check_in<K: TestKey>(
+    gpu: &Gpu,
+    keys: &[K],
+    width: usize,
+    k: usize,
+    smallest: bool,
+    order: FloatOrder,
+) -> Result<()> {
     let buffer = gpu.upload(&[&[K::zeroed()], keys].concat())?;
     let view = buffer.slice(1..)?;
-    let mut top = gpu.top_k(&view, k);
+    let mut top = gpu.top_k(&view, k).float_order(order);
     top = if width == keys.len() { top } else { top.rows(width) };
     let found = if smallest { top.smallest() } else { top }.run()?;
-    let (best, indices) = expected(keys, width, k, smallest);
-    let described =
-        || format!("{} {} keys, width {width}, k {k}, smallest {smallest}", keys.len(), K::NAME);
+    let (best, indices) = expected(keys, width, k, smallest, order);
+    let described = || {
+        format!(
+            "{} {} keys, width {width}, k {k}, smallest {smallest}, {order:?}",
+            keys.len(),
+            K::NAME
+        )
+    };
     holds(&found.1, &indices).and(holds(&found.0, &best)).with_context(described)
 }
 
@@ -57,7 +81,9 @@ pub fn draw_top_k<K: TestKey>(rig: &Rig, rng: &mut SmallRng) -> Result<()> {
     let len = any_size(rng, most / width).max(1) * width;
     let keys =
         Distribution::all().choose(rng).unwrap().generate::<K>(len, rng.random_range(0..1000));
-    check(&rig.gpu, &keys, width, any_size(rng, width), rng.random())
+    let keys = with_ties(keys, [0, 1, 60][rng.random_range(0..3)], 1);
+    let order = if rng.random() { FloatOrder::Numeric } else { FloatOrder::Total };
+    check_in(&rig.gpu, &keys, width, any_size(rng, width), rng.random(), order)
 }
 
 fn random<K: TestKey>(rig: &Rig) -> Result<()> {
@@ -103,7 +129,7 @@ fn top_k_in_a_graph(Rig { gpu, setup }: &Rig) -> Result<()> {
         let keys = distribution.generate(3 * width, 1);
         graph.buffers().0.write(&keys)?;
         graph.replay()?;
-        let (best, indices) = expected(&keys, width, k, false);
+        let (best, indices) = expected(&keys, width, k, false, FloatOrder::Total);
         holds(&graph.buffers().1, &best)?;
         holds(&graph.buffers().2, &Vec::from_iter(indices.into_iter().map(u64::from)))?;
     }

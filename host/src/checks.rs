@@ -19,15 +19,14 @@ pub fn check_short(what: &'static str, len: usize) -> Result<u32> {
     if len <= limit { Ok(len as u32) } else { Err(Error::TooLong { what, len, limit }) }
 }
 
-/// Checks that integers of `index_bytes` can hold every count from zero to `len` inclusive.
-pub fn check_counting(index_bytes: usize, len: usize) -> Result<()> {
-    let fits = index_bytes == 8 || u32::try_from(len).is_ok();
-    if fits { Ok(()) } else { Err(Error::IndexTooNarrow { len }) }
+/// Checks that integers up to `max_index` can hold every count from zero to `len` inclusive.
+pub fn check_counting(max_index: u64, len: usize) -> Result<()> {
+    if len as u64 <= max_index { Ok(()) } else { Err(Error::IndexTooNarrow { len }) }
 }
 
-/// Checks that integers of `index_bytes` can hold the index of each of `len` elements.
-pub fn check_numbering(index_bytes: usize, len: usize) -> Result<()> {
-    check_counting(index_bytes, len.saturating_sub(1)).map_err(|_| Error::IndexTooNarrow { len })
+/// Checks that integers up to `max_index` can hold the index of each of `len` elements.
+pub fn check_numbering(max_index: u64, len: usize) -> Result<()> {
+    check_counting(max_index, len.saturating_sub(1)).map_err(|_| Error::IndexTooNarrow { len })
 }
 
 /// Checks that a `T` is small enough for kernels to copy, and that scratch is aligned enough for it.

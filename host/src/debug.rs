@@ -18,5 +18,5 @@ by_name! {
     Argsort<'_, K>, ArgsortColumns<'_>, ArgsortHost<'_, K>, Event, Gather<'_, T>, Graph<B>,
     IsSorted<'_, K>, LowerBound<'_, K>, Partition<'_, T>, RunLengthEncode<'_, K>, Scan<'_, T>,
     Scatter<'_, T>, Select<'_, T>, Sort<'_, K>, SortBy<'_, C>, SortColumns<'_>, SortHost<'_, K>,
-    TopK<'_, K>, Total<'_, T>, Transform<'_, F>
+    Sorted<'_, K>, SortedWithIndices<'_, K>, TopK<'_, K>, Total<'_, T>, Transform<'_, F>
 }

@@ -67,7 +67,7 @@ pub enum Error {
     #[error("elements of {bytes} bytes are not supported: {reason}")]
     UnsupportedElement { bytes: usize, reason: &'static str },
     /// The index type is too narrow for the number of keys.
-    #[error("`u32` indices cannot number {len} keys: use `u64`")]
+    #[error("32-bit indices cannot number {len} keys: use `u64` or `i64`")]
     IndexTooNarrow { len: usize },
     /// The scratch is too small and cannot grow: the caller supplied it, or other code is capturing
     /// the stream.
@@ -85,11 +85,14 @@ pub enum Error {
     /// Only the default algorithm sorts rows and segments.
     #[error("`{algorithm:?}` sorts whole buffers, and no rows or segments")]
     WholeBuffersOnly { algorithm: Algorithm },
-    /// A gather or scatter that was queued earlier met an index past the end.
-    #[error("a gather or scatter on this stream skipped an index that was out of range")]
+    /// A gather or scatter that was queued earlier skipped an index that was negative or past the end,
+    /// or an operation took a negative `len_from` as zero.
+    #[error("an operation on this stream met an index that was out of range, or a negative length")]
     IndexOutOfRange,
     /// A sort had bad offsets, and moved nothing. Offsets on the device are reported by a later wait.
-    #[error("a sort of segments did nothing, as its offsets decrease or pass the end of its keys")]
+    #[error(
+        "a sort of segments did nothing, as its offsets decrease, overlap or are outside its keys"
+    )]
     BadOffsets,
     /// A user's function panicked, in an operation that was queued earlier.
     #[error("a comparator or function panicked on this stream")]

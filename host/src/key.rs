@@ -15,8 +15,7 @@ mod sealed {
 
 /// A type that can be sorted: any primitive integer or float, [`half::f16`] or [`half::bf16`].
 ///
-/// Floats are ordered by `total_cmp`: `-0.0` comes before `0.0`, and NaNs go to the end that their
-/// sign bit names.
+/// Floats are ordered by `total_cmp`, unless an operation is given another [`FloatOrder`].
 ///
 /// ```
 /// # let gpu = gpusort::Gpu::emulated();
@@ -30,8 +29,9 @@ pub trait Key: Pod + Send + Sync + sealed::Sealed {}
 /// A key that can be sorted by a range of its bits.
 pub trait UnsignedKey: Key {}
 
-/// `u32` or `u64`, as a position or a length in device memory.
-pub trait Index: UnsignedKey {}
+/// `u32`, `u64`, `i32` or `i64`, as an index, an offset, a length or a count. A negative one is out of
+/// range.
+pub trait Index: Key {}
 
 /// An integer of 32 or 64 bits, which can be summed. Sums wrap.
 pub trait Addend: Key {}
@@ -59,7 +59,7 @@ macro_rules! members {
 }
 members! {
     UnsignedKey: u8, u16, u32, u64, u128, usize;
-    Index: u32, u64;
+    Index: u32, u64, i32, i64;
     Addend: u32, u64, usize, i32, i64, isize;
     Flag: u8, u16, u32, u64, usize, i8, i16, i32, i64, isize;
 }

@@ -21,13 +21,14 @@
 //! | To | See |
 //! |---|---|
 //! | sort rows or segments, or find the best few | [`Sort::rows`], [`Sort::segments`], [`Gpu::top_k`] |
+//! | keep the input, or order NaNs as NumPy does | [`Gpu::sorted`], [`FloatOrder`] |
 //! | sort structs or tables | [`Gpu::sort_by_fields`], [`Gpu::sort_columns`], [`Gpu::sort_by`] |
 //! | sort host memory with options | [`Gpu::sort_host`] |
 //! | build something else | [`Gpu::exclusive_scan`], [`Gpu::select`], [`Gpu::scatter`], [`Gpu::module`] |
 //!
 //! Every result equals that of [`slice::sort_by`] bit for bit: ties keep their input order, and
-//! floats follow `total_cmp`. Bad arguments give an [`Error`] before anything is written. So does an
-//! option that would undo an earlier one, such as `segments` after `rows`.
+//! floats follow `total_cmp` by default. Bad arguments give an [`Error`] before anything is written. So
+//! does an option that would undo an earlier one, such as `segments` after `rows`.
 //!
 //! # Scratch
 //!

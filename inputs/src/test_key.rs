@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt::Debug;
 
+use gpusort::FloatOrder;
 use half::{bf16, f16};
 
 /// A key that tests can make, and compare as the standard library does.
@@ -11,9 +12,16 @@ pub trait TestKey: gpusort::Key + Debug {
     const BITS: u32 = 8 * size_of::<Self>() as u32;
     /// The type's name.
     const NAME: &str;
+    /// Whether it is a float.
+    const IS_FLOAT: bool = false;
 
     /// `cmp`, or `total_cmp` for floats.
     fn compare(&self, other: &Self) -> Ordering;
+
+    /// Like [`compare`](Self::compare), in either order of floats.
+    fn compare_in(&self, other: &Self, _: FloatOrder) -> Ordering {
+        self.compare(other)
+    }
 
     /// The key at index `rank` in the ascending order of all values of its type.
     fn of_rank(rank: u128) -> Self;
@@ -58,9 +66,19 @@ macro_rules! floats {
     ($($key:ident: $narrow:expr),*) => {$(
         impl TestKey for $key {
             const NAME: &str = stringify!($key);
+            const IS_FLOAT: bool = true;
 
             fn compare(&self, other: &Self) -> Ordering {
                 self.total_cmp(other)
+            }
+
+            fn compare_in(&self, other: &Self, order: FloatOrder) -> Ordering {
+                match order {
+                    FloatOrder::Total => self.compare(other),
+                    FloatOrder::Numeric => {
+                        self.partial_cmp(other).unwrap_or(self.is_nan().cmp(&other.is_nan()))
+                    }
+                }
             }
 
             fn of_rank(rank: u128) -> Self {

@@ -1,7 +1,9 @@
 //! Arrays without their element type.
 
-use gpusort_kernels::data::{Integers, Len};
+use gpusort_kernels::data::{Encoding, Integers, Len};
 use gpusort_kernels::simt::Global;
+
+use crate::key::{self, Index};
 
 /// An array whose element type is known only by its size.
 #[derive(Clone, Copy)]
@@ -9,11 +11,13 @@ pub(crate) struct Array {
     pub start: Global,
     pub len: usize,
     pub element_bytes: usize,
+    /// Whether the elements are indices of a signed type. See [`of_index`](Self::of_index).
+    pub is_signed: bool,
 }
 
 impl Array {
     pub fn at(address: u64, len: usize, element_bytes: usize) -> Self {
-        Self { start: Global::at(address), len, element_bytes }
+        Self { start: Global::at(address), len, element_bytes, is_signed: false }
     }
 
     /// An array that has no device memory yet, such as a result that is still to be allocated. It can
@@ -21,6 +25,21 @@ impl Array {
     /// aligned.
     pub fn placeholder<T>(len: usize) -> Self {
         Self::at(16, len, size_of::<T>())
+    }
+
+    /// A [placeholder](Self::placeholder) for indices.
+    pub fn placeholder_indices<I: Index>(len: usize) -> Self {
+        Self::placeholder::<I>(len).of_index::<I>()
+    }
+
+    /// The same array, known to hold a caller's indices, offsets, lengths or counts of type `I`.
+    pub fn of_index<I: Index>(self) -> Self {
+        Self { is_signed: key::encoding::<I>() == Encoding::Signed, ..self }
+    }
+
+    /// The greatest index that an element can hold. A negative one reads as more than this.
+    pub fn max_index(self) -> u64 {
+        u64::MAX >> (64 - 8 * self.element_bytes + usize::from(self.is_signed))
     }
 
     pub fn bytes(self) -> usize {
@@ -32,7 +51,7 @@ impl Array {
         self.start.address().is_multiple_of(self.element_bytes as u64)
     }
 
-    /// The array as a kernel parameter. Its elements must be `u32` or `u64`.
+    /// The array as a kernel parameter. Its elements must be integers of 32 or 64 bits.
     pub fn integers(self) -> Integers {
         Integers { array: self.start, wide: self.element_bytes == 8 }
     }

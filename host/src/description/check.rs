@@ -2,7 +2,7 @@
 
 use super::sort::{Description, KeysOut, Spans};
 use crate::algorithm::Algorithm;
-use crate::checks::{check_len, check_len_from, check_numbering, check_short};
+use crate::checks::{check_counting, check_len, check_len_from, check_numbering, check_short};
 use crate::error::{Error, Result};
 
 impl Description {
@@ -16,11 +16,11 @@ impl Description {
         self.check_bits()?;
         self.check_spans()?;
         let result_len = self.result_len()?;
-        if let KeysOut::Head { keys, .. } = self.keys_out {
+        if let KeysOut::Head { keys, .. } | KeysOut::Into(keys) = self.keys_out {
             check_len("result buffer", result_len, keys.len)?;
         }
         if let Some(indices) = self.indices {
-            check_numbering(indices.element_bytes, self.len)?;
+            check_numbering(indices.max_index(), self.len)?;
             check_len("index array", result_len, indices.len)?;
         }
         Ok(())
@@ -31,12 +31,15 @@ impl Description {
         let limited = match (self.keys_out, self.spans) {
             (KeysOut::Head { .. }, _) => Some("a top-k"),
             (_, Spans::Rows { .. }) => Some("a sort of rows"),
-            (_, Spans::Segments { .. }) => Some("a sort of segments"),
+            (_, Spans::Segments { .. } | Spans::Ranges { .. }) => Some("a sort of segments"),
             (_, Spans::Whole) => None,
         };
         limited.map(|what| check_short(what, self.len)).transpose()?;
-        if let Spans::Segments { offsets } = self.spans {
-            check_short("a list of offsets", offsets.len)?;
+        if let Spans::Segments { offsets } | Spans::Ranges { starts: offsets, .. } = self.spans {
+            let lists = if matches!(self.spans, Spans::Ranges { .. }) { 2 } else { 1 };
+            check_short("a list of offsets", lists * offsets.len)?;
+            // Kernels compare offsets as unsigned, so every negative one must read as past the end.
+            check_counting(offsets.max_index(), self.len)?;
         }
         self.check().map(|()| self)
     }
@@ -74,6 +77,7 @@ impl Description {
             Spans::Segments { offsets } if offsets.len == 0 => {
                 Err(Error::LengthMismatch { what: "list of offsets", expected: 1, found: 0 })
             }
+            Spans::Ranges { starts, ends } => check_len("list of ends", starts.len, ends.len),
             Spans::Rows { .. } | Spans::Segments { .. } => Ok(()),
         }
     }

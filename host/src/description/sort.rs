@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpusort_kernels::data::{Integers, Len, Order, Rows};
+use gpusort_kernels::data::{Integers, Len, Order, Rows, Word};
 use smallvec::SmallVec;
 
 use super::array::Array;
@@ -12,7 +12,8 @@ use crate::checks::Conflict;
 
 /// A sort, an argsort or a top-k, of one key column or of a table.
 ///
-/// Only a sort by one key column can have `bits`, `spans`, an `algorithm` or a top-k.
+/// Only a sort by one key column can have `bits`, `spans` or an `algorithm`, or write its keys to
+/// another array.
 #[derive(Clone, Default)]
 pub(crate) struct Description {
     /// The length of every key column, values column and array of indices.
@@ -38,6 +39,8 @@ pub(crate) struct Description {
 pub(crate) enum KeysOut {
     #[default]
     InPlace,
+    /// To another array of the same length. Such a sort has no `values`.
+    Into(Array),
     /// Nowhere: an argsort writes only indices.
     Discarded,
     /// A top-k writes the first `k` keys of each span here, and as many indices.
@@ -53,6 +56,8 @@ pub(crate) enum Spans {
     Rows { width: usize, pitch: usize },
     /// Each segment runs from one offset to the next.
     Segments { offsets: Array },
+    /// Each segment has a start and an end of its own. They may be in any order, and have gaps.
+    Ranges { starts: Array, ends: Array },
 }
 
 impl Spans {
@@ -63,7 +68,16 @@ impl Spans {
 
     /// The builder method that asks for these spans.
     fn option(self) -> &'static str {
-        if matches!(self, Self::Rows { .. }) { "rows" } else { "segments" }
+        match self {
+            Self::Rows { .. } => "rows",
+            Self::Ranges { .. } => "segment_ranges",
+            Self::Whole | Self::Segments { .. } => "segments",
+        }
+    }
+
+    /// Whether the spans are on the device, and so may not cover the keys.
+    pub fn are_segments(self) -> bool {
+        matches!(self, Self::Segments { .. } | Self::Ranges { .. })
     }
 }
 
@@ -84,7 +98,7 @@ impl Description {
         self
     }
 
-    /// Applies the `rows` or the `segments` option, of which a sort can have only one.
+    /// Applies `rows`, `segments` or `segment_ranges`, of which a sort can have only one.
     pub fn set_spans(&mut self, spans: Spans, conflict: &mut Conflict) {
         let earlier = std::mem::replace(&mut self.spans, spans);
         conflict.note((!matches!(earlier, Spans::Whole)).then(|| earlier.option()), spans.option());
@@ -103,18 +117,30 @@ impl Description {
         Order::new(width, field.encoding, field.descending, self.bits.clone().unwrap_or(0..width))
     }
 
+    /// Gives the ordinal of a value of the first key. Keys that tie get the same one.
+    pub fn ordinals<W: Word>(&self) -> impl Fn(W) -> W {
+        let (order, canonical) = (self.order(), self.keys[0].field.canonical());
+        move |key| order.ordinal(canonical.key(key))
+    }
+
     /// The values columns that have any bytes to move.
     pub fn moved_values(&self) -> impl Iterator<Item = Array> {
         self.values.iter().copied().filter(|values| values.element_bytes > 0)
     }
 
     /// Whether equal keys cannot be told apart, so that the sort need not be stable. Keys that tie on
-    /// a range of their bits can still differ in the others.
+    /// a range of their bits can still differ in the others, and so can floats in the numeric order.
     pub fn is_keys_only(&self) -> bool {
         let is_whole_key = |bits: &Range<u32>| bits.len() == 8 * self.keys[0].field.bytes;
         self.indices.is_none()
+            && !self.keys[0].field.is_numeric()
             && self.moved_values().next().is_none()
             && self.bits.as_ref().is_none_or(is_whole_key)
+    }
+
+    /// Whether some elements of the outputs may not be written.
+    pub fn has_gaps(&self) -> bool {
+        self.spans.are_segments() || self.len_from.is_some()
     }
 
     /// The number of spans. The description must have been checked.
@@ -123,6 +149,7 @@ impl Description {
             Spans::Whole => 1,
             Spans::Rows { pitch, .. } => self.len.div_ceil(pitch.max(1)),
             Spans::Segments { offsets } => offsets.len - 1,
+            Spans::Ranges { starts, .. } => starts.len,
         }
     }
 

@@ -108,7 +108,8 @@ macro_rules! slice_options {
         /// # Ok::<(), gpusort::Error>(())
         /// ```
         pub fn segments<I: Index>(mut self, offsets: &'a [I]) -> Self {
-            let segments = Spans::Segments { offsets: Array::placeholder::<I>(offsets.len()) };
+            let segments =
+                Spans::Segments { offsets: Array::placeholder_indices::<I>(offsets.len()) };
             self.description.set_spans(segments, &mut self.call.conflict);
             self.call.segments = Some(Offsets::of_segments(offsets));
             self
@@ -160,14 +161,15 @@ impl<'a, K: Key> ArgsortHost<'a, K> {
     pub fn run<I: Index>(self) -> Result<Vec<I>> {
         // Bad options are refused before anything is allocated.
         let len = self.keys.len();
-        self.description.clone().with_indices(Array::placeholder::<I>(len)).check()?;
+        self.description.clone().with_indices(Array::placeholder_indices::<I>(len)).check()?;
         let mut indices = zeroed_vec(len)?;
         self.run_into(&mut indices).map(|()| indices)
     }
 
     /// Writes the indices to a slice as long as the keys.
     pub fn run_into<I: Index>(self, indices: &mut [I]) -> Result<()> {
-        let description = self.description.with_indices(Array::placeholder::<I>(indices.len()));
+        let description =
+            self.description.with_indices(Array::placeholder_indices::<I>(indices.len()));
         let (keys, others) = (Slice::read_only(self.keys), vec![Slice::writable(indices)]);
         self.call.run(&description, Slices { keys, others })
     }

@@ -33,7 +33,7 @@ pub(super) fn try_sort(
         }
         (false, true) => {
             for span in spans.filter(|span| !span.is_empty()) {
-                sort_stably::<W>(order, description.indices.is_some(), slices.part(span))?;
+                sort_stably::<W>(description, slices.part(span))?;
             }
             Ok(true)
         }
@@ -70,12 +70,13 @@ fn sort_keys_only<W: Word>(order: &Order, keys: &mut [W]) {
     keys.iter_mut().for_each(|ordinal| *ordinal = order.key(*ordinal));
 }
 
-fn sort_stably<W: Word + Pod>(order: &Order, is_argsort: bool, mut span: Slices) -> Result<()> {
+fn sort_stably<W: Word + Pod>(description: &Description, mut span: Slices) -> Result<()> {
+    let ordinal = description.ordinals();
     let keys: &[W] = bytemuck::cast_slice(span.keys.bytes());
-    let mut ranked: Vec<_> = keys.iter().map(|&key| order.ordinal(key)).zip(0u32..).collect();
+    let mut ranked: Vec<_> = keys.iter().map(|&key| ordinal(key)).zip(0u32..).collect();
     ranked.sort_by_key(|&(ordinal, _)| ordinal);
     let sources = || ranked.iter().map(|&(_, source)| source as usize);
-    if is_argsort {
+    if description.indices.is_some() {
         span.write_indices(sources());
         return Ok(());
     }

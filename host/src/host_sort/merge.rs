@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use gpusort_kernels::data::{Order, Word};
+use gpusort_kernels::data::Word;
 use gpusort_kernels::with_unit;
 
 use super::progress::Meter;
@@ -46,7 +46,7 @@ impl Runs {
         mut span: Slices,
         meter: &mut Meter,
     ) -> Result<()> {
-        let (len, order, mut runs) = (span.len(), description.order(), self.like(&span));
+        let (len, mut runs) = (span.len(), self.like(&span));
         if description.indices.is_some() {
             span.write_indices(0..len);
         }
@@ -56,7 +56,7 @@ impl Runs {
         let mut rests: Vec<_> = chunks(workspace, len).collect();
         sort_chunks(workspace, meter, &runs, &mut output.span, |chunk| {
             let (keys, key_bytes) = (runs.keys.bytes(), runs.keys.element_bytes);
-            let ends = with_unit!(key_bytes.ilog2(), W => cut::<W>(&order, keys, rests.clone(), chunk.len()));
+            let ends = with_unit!(key_bytes.ilog2(), W => cut::<W>(description, keys, rests.clone(), chunk.len()));
             let take =
                 |(rest, end): (&mut Range<usize>, _)| std::mem::replace(&mut rest.start, end)..end;
             rests.iter_mut().zip(ends).map(take).collect()
@@ -114,15 +114,16 @@ impl Drop for RestoreOnDrop<'_, '_> {
 /// Where each of the sorted `runs` ends, if only the first `count` keys of their stable merge are
 /// taken.
 fn cut<W: Word + Pod>(
-    order: &Order,
+    description: &Description,
     keys: &[u8],
     mut runs: Vec<Range<usize>>,
     mut count: usize,
 ) -> Vec<usize> {
     let keys: &[W] = bytemuck::cast_slice(keys);
+    let ordinal = description.ordinals::<W>();
     // This is a radix select: each bit of the ordinal narrows the range of keys still in doubt.
-    for bit in order.bits().rev() {
-        let is_low = |&key: &W| order.ordinal(key) >> bit & W::ONE == W::ZERO;
+    for bit in description.order().bits().rev() {
+        let is_low = |&key: &W| ordinal(key) >> bit & W::ONE == W::ZERO;
         let lows: Vec<_> =
             runs.iter().map(|run| keys[run.clone()].partition_point(is_low)).collect();
         let all_lows = lows.iter().sum();

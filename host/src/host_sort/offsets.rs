@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::description::{Description, Spans};
 use crate::{Error, Index, Result};
 
-/// The `n + 1` offsets of `n` spans.
+/// The `n + 1` offsets of `n` spans. Signed offsets are read as unsigned.
 #[derive(Clone, Copy)]
 pub(super) enum Offsets<'a> {
     /// Those of `count` rows, or of the whole input as one row.
@@ -35,8 +35,13 @@ impl<'a> Offsets<'a> {
         Self::Even { count: description.span_count(), width }
     }
 
-    /// Checks that the offsets never decrease, and end within `len` keys.
-    pub fn check(self, len: usize) -> Result<()> {
+    /// Checks that the offsets never decrease, and end within the keys of `description`.
+    pub fn check(self, description: &Description) -> Result<()> {
+        // A negative offset reads as more than the maximum of its type.
+        let len = match description.spans {
+            Spans::Segments { offsets } => description.len.min(offsets.max_index() as usize),
+            _ => description.len,
+        };
         let ascend = match self {
             Self::Even { .. } => return Ok(()),
             Self::Narrow(offsets) => ascend(offsets),

@@ -29,7 +29,7 @@ impl<'a> HostCall<'a> {
         self.conflict.check()?;
         description.check()?;
         let offsets = self.segments.unwrap_or_else(|| Offsets::of_rows(description));
-        offsets.check(description.len)?;
+        offsets.check(description)?;
 
         let sizer = Sizer { gpu: self.gpu, description, offsets };
         // A limit that is too small is refused even if the CPU would do the sort.

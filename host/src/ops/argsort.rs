@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::options::{buffer_options, scratch_methods};
-use crate::description::{Array, Description, SortKey, Spans};
+use crate::description::{Array, Description, SortKey};
 use crate::queue::Call;
 use crate::sort_options::sort_options;
 use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result};
@@ -43,10 +43,7 @@ impl<'a, K: Key> Argsort<'a, K> {
     pub fn run<I: Index>(self) -> Result<Buffer<I>> {
         // Bad options are refused before anything is allocated.
         self.call.conflict.check()?;
-        let Description { len, spans, len_from, .. } = self.rehearsal::<I>()?;
-        let has_gaps = matches!(spans, Spans::Segments { .. }) || len_from.is_some();
-        let mut indices =
-            if has_gaps { self.call.gpu.zeros(len) } else { self.call.gpu.for_result(len) }?;
+        let mut indices = self.call.result_buffer(&self.rehearsal::<I>()?)?;
         self.run_into(&mut indices)?;
         Ok(indices)
     }
@@ -62,12 +59,12 @@ impl<'a, K: Key> Argsort<'a, K> {
     /// ```
     pub fn run_into<I: Index>(self, indices: &mut impl DataMut<I>) -> Result<()> {
         let mut call = self.call;
-        let indices = call.output("index buffer", indices.lend_mut());
+        let indices = call.output("index buffer", indices.lend_mut()).of_index::<I>();
         call.run(&self.description.with_indices(indices).checked_on_device()?)
     }
 
     fn rehearsal<I: Index>(&self) -> Result<Description> {
-        let indices = Array::placeholder::<I>(self.description.len);
+        let indices = Array::placeholder_indices::<I>(self.description.len);
         self.description.clone().with_indices(indices).checked_on_device()
     }
 }

@@ -52,8 +52,8 @@ impl Gpu {
     /// Begins to copy `source[indices[i]]` to element `i` of the result, for each `i`. With the
     /// indices of an [argsort](Self::argsort), this puts further columns in the order of the keys.
     ///
-    /// An index that is out of range leaves its element as it was, and the next wait on this stream
-    /// returns [`Error::IndexOutOfRange`](crate::Error::IndexOutOfRange).
+    /// An index that is negative or past the end leaves its element as it was, and the next wait on
+    /// this stream returns [`Error::IndexOutOfRange`](crate::Error::IndexOutOfRange).
     ///
     /// ```
     /// # let gpu = gpusort::Gpu::emulated();
@@ -70,7 +70,7 @@ impl Gpu {
     ) -> Gather<'a, T> {
         let mut call = Call::new(self);
         let from = call.unaligned_input("source", source.lend());
-        let indices = call.input("index buffer", indices.lend());
+        let indices = call.input("index buffer", indices.lend()).of_index::<I>();
         let to = Array::placeholder::<T>(indices.len);
         let copy = CopyByIndex { from, to, indices, scatters: false, flags: None, len_from: None };
         Gather { call, copy, element: PhantomData }

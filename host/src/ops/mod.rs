@@ -14,6 +14,7 @@ mod scan;
 mod search;
 mod select;
 mod sort;
+mod sorted;
 mod table;
 mod top_k;
 
@@ -26,5 +27,6 @@ pub use scan::Scan;
 pub use search::LowerBound;
 pub use select::{Partition, RunLengthEncode, Select};
 pub use sort::Sort;
+pub use sorted::{Sorted, SortedWithIndices};
 pub use table::{ArgsortColumns, SortColumns};
 pub use top_k::TopK;

@@ -32,8 +32,11 @@ pub(super) use scratch_methods;
 macro_rules! len_from_method {
     ($(#[$doc:meta])* $($option:ident).+) => {
         $(#[$doc])*
+        ///
+        /// A negative length counts as zero, and the next wait on this stream returns
+        /// [`Error::IndexOutOfRange`](crate::Error::IndexOutOfRange).
         pub fn len_from<I: crate::Index>(mut self, len: &'a impl crate::Data<I>) -> Self {
-            self.call.len_from(&mut self.$($option).+, len.lend());
+            self.call.len_from::<I>(&mut self.$($option).+, len.lend());
             self
         }
     };
@@ -46,8 +49,8 @@ macro_rules! buffer_options {
         /// Sorts each segment `offsets[i]..offsets[i + 1]` on its own, and leaves everything outside
         /// them alone. Indices count from the start of their segment. There may be at most 2^31 keys.
         ///
-        /// If the offsets decrease or pass the end of the keys, nothing moves, and the next wait on
-        /// this stream returns [`Error::BadOffsets`](crate::Error::BadOffsets).
+        /// If the offsets are negative, decrease or pass the end of the keys, nothing moves, and the next
+        /// wait on this stream returns [`Error::BadOffsets`](crate::Error::BadOffsets).
         ///
         /// ```
         /// # let gpu = gpusort::Gpu::emulated();
@@ -57,9 +60,35 @@ macro_rules! buffer_options {
         /// # Ok::<(), gpusort::Error>(())
         /// ```
         pub fn segments<I: crate::Index>(mut self, offsets: &'a impl crate::Data<I>) -> Self {
-            let offsets = self.call.input("offset buffer", offsets.lend());
+            let offsets = self.call.input("offset buffer", offsets.lend()).of_index::<I>();
             let segments = crate::description::Spans::Segments { offsets };
             self.description.set_spans(segments, &mut self.call.conflict);
+            self
+        }
+
+        /// Like [`segments`](Self::segments), for the segments `starts[i]..ends[i]`. They may be in any
+        /// order, and the gaps between them are left alone. There may be at most 2^30.
+        ///
+        /// If two overlap, or one is reversed or not within the keys, nothing moves, and the next wait
+        /// on this stream returns [`Error::BadOffsets`](crate::Error::BadOffsets).
+        ///
+        /// ```
+        /// # let gpu = gpusort::Gpu::emulated();
+        /// let (starts, ends) = (gpu.upload(&[4, 0])?, gpu.upload(&[6, 2])?);
+        /// let mut keys = gpu.upload(b"fedcba")?;
+        /// gpu.sort(&mut keys).segment_ranges(&starts, &ends).run()?;
+        /// assert_eq!(keys.to_vec()?, b"efdcab");
+        /// # Ok::<(), gpusort::Error>(())
+        /// ```
+        pub fn segment_ranges<I: crate::Index>(
+            mut self,
+            starts: &'a impl crate::Data<I>,
+            ends: &'a impl crate::Data<I>,
+        ) -> Self {
+            let starts = self.call.input("start buffer", starts.lend()).of_index::<I>();
+            let ends = self.call.input("end buffer", ends.lend()).of_index::<I>();
+            let ranges = crate::description::Spans::Ranges { starts, ends };
+            self.description.set_spans(ranges, &mut self.call.conflict);
             self
         }
 

@@ -9,7 +9,8 @@ use crate::description::Array;
 use crate::plan::{Reduce, Reduction, Term};
 use crate::queue::Call;
 use crate::runtime::Loan;
-use crate::{Addend, Data, DataMut, Gpu, Key, Result, key};
+use crate::sort_options::float_order_method;
+use crate::{Addend, Data, DataMut, FloatOrder, Gpu, Key, Result, key};
 
 /// A sum or a count, begun by [`Gpu::sum`], [`Gpu::count`] or [`Gpu::count_if`].
 #[must_use = "nothing is added up until `run` or `run_into` is called"]
@@ -18,6 +19,9 @@ pub struct Total<'a, T> {
     from: Array,
     /// What to add up, or why the elements cannot be read.
     term: Result<Box<dyn Term + 'a>>,
+    float_order: Option<FloatOrder>,
+    /// What replaces the term in the numeric order, if it compares keys.
+    numeric_term: Option<Reduction>,
     total: PhantomData<T>,
 }
 
@@ -26,7 +30,8 @@ pub struct Total<'a, T> {
 pub struct IsSorted<'a, K> {
     call: Call<'a>,
     keys: Array,
-    descents: Reduction,
+    descending: bool,
+    float_order: Option<FloatOrder>,
     key: PhantomData<K>,
 }
 
@@ -43,7 +48,7 @@ impl Gpu {
         Total::new(self, terms.lend(), Ok(Reduction::Sum))
     }
 
-    /// Begins to count the keys that have the same bits as `value`.
+    /// Begins to count the keys that equal `value`. By default floats are equal only if their bits are.
     ///
     /// ```
     /// # let gpu = gpusort::Gpu::emulated();
@@ -51,7 +56,12 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn count<'a, K: Key>(&'a self, keys: &'a impl Data<K>, value: K) -> Total<'a, u64> {
-        Total::new(self, keys.lend(), Ok(Reduction::Count { equal_to: key::bits(value) }))
+        let term = |order| {
+            let canonical = key::canonical::<K>(Some(order));
+            Reduction::Count { equal_to: key::bits(value), canonical }
+        };
+        let total = Total::new(self, keys.lend(), Ok(term(FloatOrder::Total)));
+        Total { numeric_term: Some(term(FloatOrder::Numeric)), ..total }
     }
 
     /// Begins to check whether [`sort`](Self::sort) would leave `keys` as they are.
@@ -65,15 +75,24 @@ impl Gpu {
     pub fn is_sorted<'a, K: Key>(&'a self, keys: &'a impl Data<K>) -> IsSorted<'a, K> {
         let mut call = Call::new(self);
         let keys = call.input("source", keys.lend());
-        let descents = Reduction::CountDescents(key::order::<K>(false));
-        IsSorted { call, keys, descents, key: PhantomData }
+        IsSorted { call, keys, descending: false, float_order: None, key: PhantomData }
     }
 }
 
 impl<'a, T: Addend> Total<'a, T> {
     pub(super) fn new(gpu: &'a Gpu, from: Loan<'a>, term: Result<impl Term + 'a>) -> Self {
         let (mut call, term) = (Call::new(gpu), term.map(|term| Box::new(term) as _));
-        Self { from: call.input("source", from), call, term, total: PhantomData }
+        let from = call.input("source", from);
+        Self { call, from, term, float_order: None, numeric_term: None, total: PhantomData }
+    }
+
+    /// Chooses which floats [`Gpu::count`] takes to be equal. The default is [`FloatOrder::Total`].
+    pub fn float_order(mut self, order: FloatOrder) -> Self {
+        self.call.conflict.set_once("float_order", &mut self.float_order, order);
+        if let (FloatOrder::Numeric, Some(term)) = (order, self.numeric_term) {
+            self.term = Ok(Box::new(term));
+        }
+        self
     }
 
     scratch_methods!();
@@ -88,7 +107,7 @@ impl<'a, T: Addend> Total<'a, T> {
         run_into(self.call, self.from, &*self.term?, total)
     }
 
-    fn rehearsal(&self) -> Result<Reduce<'_>> {
+    fn rehearsal(&self) -> Result<Reduce<&dyn Term>> {
         let term = self.term.as_deref().map_err(Clone::clone)?;
         Ok(Reduce { from: self.from, term, total: Array::placeholder::<T>(1) })
     }
@@ -97,9 +116,10 @@ impl<'a, T: Addend> Total<'a, T> {
 impl<'a, K: Key> IsSorted<'a, K> {
     /// Checks for descending order.
     pub fn descending(self) -> Self {
-        Self { descents: Reduction::CountDescents(key::order::<K>(true)), ..self }
+        Self { descending: true, ..self }
     }
 
+    float_order_method!(float_order);
     scratch_methods!();
 
     /// Runs the check, and waits for its answer.
@@ -110,11 +130,17 @@ impl<'a, K: Key> IsSorted<'a, K> {
     /// Queues the check. The one element of `breaks` gets the number of neighbouring pairs that are
     /// out of order, which is zero if the keys are sorted.
     pub fn run_into(self, breaks: &mut impl DataMut<u64>) -> Result<()> {
-        run_into(self.call, self.keys, &self.descents, breaks)
+        let (keys, descents) = (self.keys, self.descents());
+        run_into(self.call, keys, &descents, breaks)
     }
 
-    fn rehearsal(&self) -> Result<Reduce<'_>> {
-        Ok(Reduce { from: self.keys, term: &self.descents, total: Array::placeholder::<u64>(1) })
+    fn rehearsal(&self) -> Result<Reduce<Reduction>> {
+        Ok(Reduce { from: self.keys, term: self.descents(), total: Array::placeholder::<u64>(1) })
+    }
+
+    fn descents(&self) -> Reduction {
+        let canonical = key::canonical::<K>(self.float_order);
+        Reduction::CountDescents { order: key::order::<K>(self.descending), canonical }
     }
 }
 

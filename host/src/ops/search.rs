@@ -6,7 +6,8 @@ use super::options::{len_from_method, scratch_methods};
 use crate::checks::{check_counting, check_len, check_len_from};
 use crate::description::Array;
 use crate::queue::Call;
-use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result, key, plan};
+use crate::sort_options::float_order_method;
+use crate::{Buffer, Data, DataMut, FloatOrder, Gpu, Index, Key, Result, key, plan};
 
 /// A search for many values, begun by [`Gpu::lower_bound`].
 #[must_use = "nothing is found until `run` or `run_into` is called"]
@@ -15,6 +16,7 @@ pub struct LowerBound<'a, K> {
     keys: Array,
     values: Array,
     descending: bool,
+    float_order: Option<FloatOrder>,
     len_from: Option<Array>,
     key: PhantomData<K>,
 }
@@ -39,7 +41,15 @@ impl Gpu {
         let mut call = Call::new(self);
         let keys = call.input("key buffer", sorted.lend());
         let values = call.input("values buffer", values.lend());
-        LowerBound { call, keys, values, descending: false, len_from: None, key: PhantomData }
+        LowerBound {
+            call,
+            keys,
+            values,
+            descending: false,
+            float_order: None,
+            len_from: None,
+            key: PhantomData,
+        }
     }
 }
 
@@ -53,6 +63,7 @@ impl<'a, K: Key> LowerBound<'a, K> {
         /// Searches only as many keys as the one element of `len` says when the search runs.
         len_from
     }
+    float_order_method!(float_order);
     scratch_methods!();
 
     /// Queues the search, into a new buffer.
@@ -65,7 +76,7 @@ impl<'a, K: Key> LowerBound<'a, K> {
     /// Queues the search, into a buffer as long as the values.
     pub fn run_into<I: Index>(self, bounds: &mut impl DataMut<I>) -> Result<()> {
         let mut this = self;
-        let bounds = this.call.output("index buffer", bounds.lend_mut());
+        let bounds = this.call.output("index buffer", bounds.lend_mut()).of_index::<I>();
         this.call.run(&this.checked(bounds)?)
     }
 
@@ -75,10 +86,11 @@ impl<'a, K: Key> LowerBound<'a, K> {
 
     fn checked(&self, bounds: Array) -> Result<plan::LowerBound> {
         let Self { keys, values: needles, len_from, .. } = *self;
-        check_counting(bounds.element_bytes, keys.len)?;
+        check_counting(bounds.max_index(), keys.len)?;
         check_len("index buffer", needles.len, bounds.len)?;
         check_len_from(len_from.map(|len| len.len))?;
         let order = key::order::<K>(self.descending);
-        Ok(plan::LowerBound { keys, order, len_from, needles, bounds })
+        let canonical = key::canonical::<K>(self.float_order);
+        Ok(plan::LowerBound { keys, order, canonical, len_from, needles, bounds })
     }
 }

@@ -10,7 +10,8 @@ use crate::checks::{check_counting, check_len, check_record};
 use crate::description::Array;
 use crate::plan::{self, Selection};
 use crate::queue::Call;
-use crate::{Buffer, Data, DataMut, Flag, Gpu, Index, Key, Result};
+use crate::sort_options::float_order_method;
+use crate::{Buffer, Data, DataMut, Flag, FloatOrder, Gpu, Index, Key, Result, key};
 
 /// A selection by flags, begun by [`Gpu::select`].
 #[must_use = "nothing is copied until `run` or `run_into` is called"]
@@ -35,6 +36,7 @@ pub struct Partition<'a, T> {
 pub struct RunLengthEncode<'a, K> {
     call: Call<'a>,
     keys: Array,
+    float_order: Option<FloatOrder>,
     key: PhantomData<K>,
 }
 
@@ -76,7 +78,8 @@ impl Gpu {
         Partition { call, source, flags, element }
     }
 
-    /// Begins to find each run of neighbouring keys with the same bits: its key, and its length.
+    /// Begins to find each run of equal neighbouring keys: its first key, and its length. By default
+    /// floats are equal only if their bits are.
     ///
     /// ```
     /// # let gpu = gpusort::Gpu::emulated();
@@ -89,7 +92,8 @@ impl Gpu {
         keys: &'a impl Data<K>,
     ) -> RunLengthEncode<'a, K> {
         let mut call = Call::new(self);
-        RunLengthEncode { keys: call.input("key buffer", keys.lend()), call, key: PhantomData }
+        let keys = call.input("key buffer", keys.lend());
+        RunLengthEncode { call, keys, float_order: None, key: PhantomData }
     }
 }
 
@@ -155,6 +159,7 @@ impl<'a, T: Pod> Partition<'a, T> {
 }
 
 impl<'a, K: Key> RunLengthEncode<'a, K> {
+    float_order_method!(float_order);
     scratch_methods!();
 
     /// Finds the runs, waits to learn their number, and returns their keys and their lengths. Both
@@ -176,13 +181,15 @@ impl<'a, K: Key> RunLengthEncode<'a, K> {
         count: &mut impl DataMut<C>,
     ) -> Result<()> {
         let mut call = self.call;
-        let lengths = call.output("length buffer", lengths.lend_mut());
-        run_into(call, self.keys, Selection::Runs { lengths }, keys, count)
+        let lengths = call.output("length buffer", lengths.lend_mut()).of_index::<I>();
+        let canonical = key::canonical::<K>(self.float_order);
+        run_into(call, self.keys, Selection::Runs { lengths, canonical }, keys, count)
     }
 
     fn rehearsal(&self) -> Result<plan::Select> {
         let lengths = Array::placeholder::<u64>(self.keys.len);
-        rehearsal::<K>(self.keys, Selection::Runs { lengths })
+        let canonical = key::canonical::<K>(self.float_order);
+        rehearsal::<K>(self.keys, Selection::Runs { lengths, canonical })
     }
 }
 
@@ -194,7 +201,7 @@ fn run_into<'a, T, I: Index>(
     count: &'a mut impl DataMut<I>,
 ) -> Result<()> {
     let to = call.unaligned_output("destination", to.lend_mut());
-    let count = call.output("count buffer", count.lend_mut());
+    let count = call.output("count buffer", count.lend_mut()).of_index::<I>();
     call.run(&checked::<T>(plan::Select { from, to, selection, count })?)
 }
 
@@ -210,12 +217,12 @@ fn checked<T>(select: plan::Select) -> Result<plan::Select> {
         Selection::Flagged { flags } | Selection::Partition { flags } => {
             check_len("flag buffer", len, flags.len)?
         }
-        Selection::Runs { lengths } => {
-            check_counting(lengths.element_bytes, len)?;
+        Selection::Runs { lengths, .. } => {
+            check_counting(lengths.max_index(), len)?;
             check_len("length buffer", len, lengths.len)?;
         }
     }
     check_len("destination", len, select.to.len)?;
     check_len("count buffer", 1, select.count.len)?;
-    check_counting(select.count.element_bytes, len).map(|()| select)
+    check_counting(select.count.max_index(), len).map(|()| select)
 }

@@ -6,7 +6,8 @@ use super::options::{len_from_method, scratch_methods};
 use crate::description::{Array, Description, Field, SortKey};
 use crate::queue::Call;
 use crate::runtime::Loan;
-use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result};
+use crate::sort_options::float_order_method;
+use crate::{Buffer, Data, DataMut, FloatOrder, Gpu, Index, Key, Result};
 
 /// A sort of columns in place, begun by [`Gpu::sort_columns`] or [`Gpu::sort_by_fields`].
 #[must_use = "nothing is sorted until `run` is called"]
@@ -23,10 +24,12 @@ pub struct ArgsortColumns<'a> {
 }
 
 /// A description that grows by one column at a time.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Table {
     description: Description,
     has_columns: bool,
+    /// Applies to every key, whether it was added before or after this was set.
+    float_order: Option<FloatOrder>,
 }
 
 impl Table {
@@ -36,6 +39,13 @@ impl Table {
             self.description.len = array.len;
         }
         self.description.keys.extend(fields.into_iter().map(|field| SortKey { array, field }));
+    }
+
+    /// The checked description of the sort, or of the argsort into `indices`.
+    fn checked(self, indices: Option<Array>) -> Result<Description> {
+        let mut sort = self.description;
+        sort.keys.iter_mut().for_each(|key| key.field.float_order = self.float_order);
+        indices.into_iter().fold(sort, Description::with_indices).checked_on_device()
     }
 }
 
@@ -91,15 +101,16 @@ impl<'a> SortColumns<'a> {
         /// Sorts only as many rows as the one element of `len` says when the sort runs.
         table.description.len_from
     }
+    float_order_method!(table.float_order);
     scratch_methods!();
 
     /// Queues the sort.
     pub fn run(self) -> Result<()> {
-        self.call.run(&self.table.description.checked_on_device()?)
+        self.call.run(&self.table.checked(None)?)
     }
 
     fn rehearsal(&self) -> Result<Description> {
-        self.table.description.clone().checked_on_device()
+        self.table.clone().checked(None)
     }
 
     /// Adds a column. If it has no `fields` to sort by, it moves as values.
@@ -133,6 +144,7 @@ impl<'a> ArgsortColumns<'a> {
         /// Orders only as many rows as the one element of `len` says when the argsort runs.
         table.description.len_from
     }
+    float_order_method!(table.float_order);
     scratch_methods!(I);
 
     /// Queues the argsort, into a new buffer that starts out zeroed.
@@ -145,14 +157,13 @@ impl<'a> ArgsortColumns<'a> {
     /// Queues the argsort, into a buffer as long as the columns.
     pub fn run_into<I: Index>(self, indices: &mut impl DataMut<I>) -> Result<()> {
         let mut call = self.call;
-        let indices = call.output("index buffer", indices.lend_mut());
-        call.run(&self.table.description.with_indices(indices).checked_on_device()?)
+        let indices = call.output("index buffer", indices.lend_mut()).of_index::<I>();
+        call.run(&self.table.checked(Some(indices))?)
     }
 
     fn rehearsal<I: Index>(&self) -> Result<Description> {
-        let table = self.table.description.clone();
-        let indices = Array::placeholder::<I>(table.len);
-        table.with_indices(indices).checked_on_device()
+        let indices = Array::placeholder_indices::<I>(self.table.description.len);
+        self.table.clone().checked(Some(indices))
     }
 
     pub(super) fn with(

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use super::options::scratch_methods;
 use crate::description::{Array, Description, KeysOut, SortKey, Spans};
 use crate::queue::Call;
+use crate::sort_options::float_order_method;
 use crate::{Buffer, Data, DataMut, Gpu, Index, Key, Result};
 
 /// A search for the greatest keys, begun by [`Gpu::top_k`].
@@ -57,6 +58,7 @@ impl<'a, K: Key> TopK<'a, K> {
         self
     }
 
+    float_order_method!(description.keys[0].field.float_order);
     scratch_methods!();
 
     /// Queues the search, into new buffers: the keys, and their indices.
@@ -77,7 +79,7 @@ impl<'a, K: Key> TopK<'a, K> {
     ) -> Result<()> {
         let mut call = self.call;
         let best = call.output("result buffer", best.lend_mut());
-        let indices = call.output("index buffer", indices.lend_mut());
+        let indices = call.output("index buffer", indices.lend_mut()).of_index::<I>();
         call.run(&head(self.description, self.k, best, indices)?)
     }
 

@@ -37,10 +37,13 @@ pub(crate) struct CopyByIndex {
 impl Operation for CopyByIndex {
     fn plan(&self, plan: &mut Plan) -> Result<()> {
         let Self { from, to, indices, scatters, flags, len_from } = *self;
+        let len = if scatters { to.len } else { from.len } as u64;
+        let len_from = plan.checked_len(len_from);
         let lookup = Lookup {
             indices: indices.integers(),
             scatters,
-            bound: if scatters { to.len } else { from.len } as u64,
+            // The kernel reads a negative index as one above the maximum of its type.
+            bound: len.min(indices.max_index().saturating_add(1)),
             flags: flags.map_or(Flags::NONE, |flags| Flags {
                 array: flags.start,
                 size_log: flags.element_bytes.ilog2(),

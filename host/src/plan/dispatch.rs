@@ -6,6 +6,9 @@ use crate::description::{Description, KeysOut};
 
 impl Operation for Description {
     fn plan(&self, plan: &mut Plan) -> Result<()> {
+        if self.len_from.is_some_and(|len| len.is_signed) {
+            return Self { len_from: plan.checked_len(self.len_from), ..self.clone() }.plan(plan);
+        }
         if let (KeysOut::Head { k, keys }, Some(indices)) = (self.keys_out, self.indices) {
             return plan.top_k(self, k as u32, keys, indices);
         }

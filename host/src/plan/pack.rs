@@ -34,8 +34,10 @@ impl Plan<'_> {
     ) {
         let fields = std::array::from_fn(|number| {
             let SortKey { array, field } = keys[number.min(keys.len() - 1)];
+            let shift = 8 * (packed.element_bytes - field.bytes) as u32;
             fields::Field {
-                order: field.order().shifted(8 * (packed.element_bytes - field.bytes) as u32),
+                order: field.order().shifted(shift),
+                canonical: field.canonical().shifted(shift),
                 array: array.skip_bytes(field.offset).start,
                 stride: array.element_bytes as u32,
                 bytes: if number < keys.len() { field.bytes as u32 } else { 0 },

@@ -117,7 +117,8 @@ impl Plan<'_> {
         ] {
             if from != to {
                 let len = data.len.bound as usize;
-                let [from, to] = [from, to].map(|start| Array { start, len, element_bytes });
+                let [from, to] =
+                    [from, to].map(|start| Array::at(start.address(), len, element_bytes));
                 self.copy(from, to, data.len)?;
             }
         }

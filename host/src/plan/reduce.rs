@@ -1,6 +1,6 @@
 //! Sums and counts.
 
-use gpusort_kernels::data::{Encoding, Integers, Order};
+use gpusort_kernels::data::{Canonical, Encoding, Integers, Order};
 use gpusort_kernels::primitives::reduce::{self, Params};
 use gpusort_kernels::tuning::single::REDUCE;
 
@@ -9,14 +9,14 @@ use crate::Result;
 use crate::description::Array;
 
 /// The sum of one term for each element.
-pub(crate) struct Reduce<'a> {
+pub(crate) struct Reduce<T> {
     pub from: Array,
-    pub term: &'a dyn Term,
+    pub term: T,
     /// One integer of 32 or 64 bits.
     pub total: Array,
 }
 
-impl Operation for Reduce<'_> {
+impl<T: Term> Operation for Reduce<T> {
     fn plan(&self, plan: &mut Plan) -> Result<()> {
         plan.clear(self.total.integers());
         self.term.add_up(plan, self.from, self.total.integers());
@@ -30,16 +30,26 @@ pub(crate) trait Term {
     fn add_up(&self, plan: &mut Plan, from: Array, total: Integers);
 }
 
+impl<T: Term + ?Sized> Term for &T {
+    fn add_up(&self, plan: &mut Plan, from: Array, total: Integers) {
+        T::add_up(self, plan, from, total);
+    }
+}
+
 /// The terms that the built-in kernel computes.
 #[derive(Clone, Copy)]
 pub(crate) enum Reduction {
     Sum,
     Count {
         equal_to: u128,
+        canonical: Canonical,
     },
     CountNonZero,
     /// Counts the pairs of neighbours that are out of order.
-    CountDescents(Order),
+    CountDescents {
+        order: Order,
+        canonical: Canonical,
+    },
 }
 
 impl Term for Reduction {
@@ -47,12 +57,18 @@ impl Term for Reduction {
         let (len, unused) = (from.len as u64, Order::new(8, Encoding::Unsigned, false, 0..0));
         let (term, needle, order, len) = match *self {
             Self::Sum => (reduce::Term::Value, 0, unused, len),
-            Self::Count { equal_to } => (reduce::Term::Equal, equal_to, unused, len),
+            Self::Count { equal_to, .. } => (reduce::Term::Equal, equal_to, unused, len),
             Self::CountNonZero => (reduce::Term::Unequal, 0, unused, len),
-            Self::CountDescents(order) => (reduce::Term::Descent, 0, order, len.saturating_sub(1)),
+            Self::CountDescents { order, .. } => {
+                (reduce::Term::Descent, 0, order, len.saturating_sub(1))
+            }
+        };
+        let canonical = match *self {
+            Self::Count { canonical, .. } | Self::CountDescents { canonical, .. } => canonical,
+            Self::Sum | Self::CountNonZero => Canonical::IDENTITY,
         };
         let kernel = REDUCE.of(from.element_bytes);
-        let params = Params { order, needle, from: from.start, len, term, total };
+        let params = Params { order, canonical, needle, from: from.start, len, term, total };
         plan.launch(kernel, tiles(kernel, len).min(plan.enough_blocks()), params);
     }
 }

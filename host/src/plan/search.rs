@@ -1,6 +1,6 @@
 //! Binary searches of sorted keys.
 
-use gpusort_kernels::data::Order;
+use gpusort_kernels::data::{Canonical, Order};
 use gpusort_kernels::primitives::search::Params;
 use gpusort_kernels::tuning::single::LOWER_BOUND;
 
@@ -12,6 +12,7 @@ use crate::description::Array;
 pub(crate) struct LowerBound {
     pub keys: Array,
     pub order: Order,
+    pub canonical: Canonical,
     pub len_from: Option<Array>,
     pub needles: Array,
     pub bounds: Array,
@@ -21,8 +22,9 @@ impl Operation for LowerBound {
     fn plan(&self, plan: &mut Plan) -> Result<()> {
         let params = Params {
             order: self.order,
+            canonical: self.canonical,
             keys: self.keys.start,
-            len: self.keys.len_or(self.len_from),
+            len: self.keys.len_or(plan.checked_len(self.len_from)),
             needles: self.needles.start,
             count: self.needles.len as u64,
             bounds: self.bounds.integers(),

@@ -65,8 +65,14 @@ impl Plan<'_> {
             .is_some()
     }
 
-    /// Sorts the segments between `count` offsets.
-    pub(super) fn segments(&mut self, sort: Sort, offsets: Integers, count: u32) -> Result<()> {
+    /// Sorts the segments between `count` offsets. If it `has_gaps`, every second one is left alone.
+    pub(super) fn segments(
+        &mut self,
+        sort: Sort,
+        offsets: Integers,
+        count: u32,
+        has_gaps: bool,
+    ) -> Result<()> {
         let (len, warps) =
             (sort.data.len.bound as u32, self.family(self.tuning().one_warp, sort.widths)?);
         let blocks: Vec<_> = self.families(self.tuning().many_blocks, sort.widths).collect();
@@ -74,7 +80,7 @@ impl Plan<'_> {
         let bounded: Vec<u32> =
             groups.chain(blocks.iter().map(|family| family.sort.tile)).collect();
         let longest = std::array::from_fn(|class| *bounded.get(class).unwrap_or(&u32::MAX));
-        let list = self.classify(sort, offsets, count, longest);
+        let list = self.classify(sort, offsets, count, has_gaps, longest);
 
         // The spans of a class, with an upper bound on their count, unless that bound is zero.
         let class = |class: usize| {
@@ -103,6 +109,7 @@ impl Plan<'_> {
         sort: Sort,
         offsets: Integers,
         count: u32,
+        has_gaps: bool,
         longest: [u32; CLASSES],
     ) -> Spans {
         let (len, classes) = (sort.data.len, CLASSES as u32);
@@ -117,6 +124,7 @@ impl Plan<'_> {
             let params = classify::Params {
                 offsets,
                 count,
+                has_gaps,
                 len,
                 shortest,
                 longest,

@@ -1,6 +1,6 @@
 //! Stream compaction: selections, partitions and run-length encoding.
 
-use gpusort_kernels::data::{Integers, Len};
+use gpusort_kernels::data::{Canonical, Integers, Len};
 use gpusort_kernels::primitives::select::{Params, RunParams};
 use gpusort_kernels::tuning::single::{RUN_LENGTHS, SELECT};
 
@@ -33,6 +33,7 @@ pub(crate) enum Selection {
     /// The first of each run of equal elements. `lengths` receives the length of each run.
     Runs {
         lengths: Array,
+        canonical: Canonical,
     },
 }
 
@@ -44,18 +45,21 @@ impl Operation for Select {
             plan.clear(count);
             return Ok(());
         }
-        let (flags, indices) = match selection {
+        let (flags, canonical, indices) = match selection {
             Selection::Flagged { flags } | Selection::Partition { flags } => {
-                (flags, Integers::NONE)
+                (flags, Canonical::IDENTITY, Integers::NONE)
             }
-            Selection::Runs { .. } => (from, plan.take_indices(Len::of(len)).integers()),
+            Selection::Runs { canonical, .. } => {
+                (from, canonical, plan.take_indices(Len::of(len)).integers())
+            }
         };
         let keeps_all = matches!(selection, Selection::Partition { .. });
         if keeps_all {
-            Reduce { from: flags, term: &Reduction::CountNonZero, total: self.count }.plan(plan)?;
+            Reduce { from: flags, term: Reduction::CountNonZero, total: self.count }.plan(plan)?;
         }
         let (kernel, unit_log) = (SELECT.of(flags.element_bytes), unit_log(from, to));
         let params = Params {
+            canonical,
             flags: flags.start,
             marks_changes: matches!(selection, Selection::Runs { .. }),
             from: from.start,
@@ -69,7 +73,7 @@ impl Operation for Select {
             look_back: plan.zeroed(|plan| plan.look_back(1, tiles(kernel, len))),
         };
         plan.launch(kernel, tiles(kernel, len), params);
-        if let Selection::Runs { lengths } = selection {
+        if let Selection::Runs { lengths, .. } = selection {
             let count = Len { bound: len, on_device: count };
             let params = RunParams { starts: indices, count, lengths: lengths.integers() };
             plan.launch(&RUN_LENGTHS, tiles(&RUN_LENGTHS, len).min(plan.enough_blocks()), params);

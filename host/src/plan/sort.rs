@@ -1,12 +1,12 @@
 //! A sort by one key column: how its values travel, and which algorithm runs.
 
-use gpusort_kernels::data::{KeyValueArrays, MAX_LEN, Rows, SortArgs};
+use gpusort_kernels::data::{Integers, KeyValueArrays, MAX_LEN, Rows, SortArgs};
 use gpusort_kernels::simt::Global;
 use gpusort_kernels::tuning::Widths;
 
 use super::buffers::Sort;
 use super::planner::Plan;
-use crate::description::{Description, KeysOut, Spans};
+use crate::description::{Description, KeysOut, SortKey, Spans};
 use crate::{Algorithm, Result};
 
 /// Up to this many bits, two radix passes beat the adaptive sort's three.
@@ -17,6 +17,9 @@ impl Plan<'_> {
     pub(super) fn sort(&mut self, description: &Description) -> Result<()> {
         if is_trivial(description) {
             return Ok(());
+        }
+        if description.keys[0].field.is_numeric() && description.len > 0 {
+            return self.sort_numeric(description);
         }
         if let Some(indices) = description.indices {
             return self.sort_pairs(
@@ -67,8 +70,11 @@ impl Plan<'_> {
         value_bytes: usize,
     ) -> Result<()> {
         let keys = description.keys[0].array;
-        let is_in_place = matches!(description.keys_out, KeysOut::InPlace);
-        let keys_out = if is_in_place { keys.start } else { Global::NULL };
+        let keys_out = match description.keys_out {
+            KeysOut::InPlace => keys.start,
+            KeysOut::Into(output) => output.start,
+            KeysOut::Discarded | KeysOut::Head { .. } => Global::NULL,
+        };
         let arrays =
             |keys, values| KeyValueArrays { keys, values, value_bytes: value_bytes as u32 };
         let data = SortArgs {
@@ -89,7 +95,13 @@ impl Plan<'_> {
                 self.whole(sort, Algorithm::Adaptive)
             }
             Spans::Segments { offsets } => {
-                self.segments(sort, offsets.integers(), offsets.len as u32)
+                self.segments(sort, offsets.integers(), offsets.len as u32, false)
+            }
+            Spans::Ranges { starts, ends } => {
+                let packed = self.pack_ranges(starts, ends, data.len);
+                self.scoped(|plan| plan.sort(&Description::sort(SortKey::unsigned(packed))))?;
+                let offsets = Integers { array: packed.start, wide: false };
+                self.segments(sort, offsets, 2 * packed.len as u32, true)
             }
             Spans::Rows { .. } => self.rows(sort, description.device_rows()),
         }
@@ -122,10 +134,12 @@ impl Plan<'_> {
 
 /// Whether there is nothing to write or to report.
 fn is_trivial(description: &Description) -> bool {
+    let is_in_place = matches!(description.keys_out, KeysOut::InPlace);
     match description.spans {
         // The device must check the offsets, even if there are no keys.
         Spans::Segments { .. } => false,
-        _ if description.indices.is_some() => description.len == 0,
+        Spans::Ranges { starts, .. } => starts.len == 0,
+        _ if description.indices.is_some() || !is_in_place => description.len == 0,
         Spans::Rows { width: 1, .. } => true,
         _ => description.len <= 1 || description.order().bits().is_empty(),
     }

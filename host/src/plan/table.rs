@@ -23,7 +23,7 @@ impl Plan<'_> {
         arrays.extend(table.moved_values());
         match (keys, &arrays[..]) {
             _ if keys.is_empty() || table.len < 2 => Ok(()),
-            _ if can_pack(keys) && keys.iter().all(SortKey::is_column) => self.sort_columns(table),
+            _ if can_pack(keys) && keys.iter().all(can_unpack) => self.sort_columns(table),
             (&[key], [_]) if can_unzip(key) => self.sort_unzipped(table, key),
             // A small struct travels as the value of its packed key.
             (_, &[structs]) if structs.element_bytes <= 8 && can_pack(keys) => {
@@ -106,6 +106,11 @@ fn by_packed_key(table: &Description, packed: Array, bytes: usize) -> Descriptio
     let width = 8 * packed.element_bytes as u32;
     let bits = Some(width - 8 * bytes as u32..width);
     Description { bits, ..by_key(table, SortKey::unsigned(packed)) }
+}
+
+/// Whether a packed key holds all that is needed to restore this key's array.
+fn can_unpack(key: &SortKey) -> bool {
+    key.is_column() && !key.field.is_numeric()
 }
 
 /// Whether the rest of each struct can travel as the value of its key.

@@ -4,12 +4,12 @@
 //! in the groups of the top `k` delegates, so only the keys of those groups, the *candidates*, are sorted.
 
 use gpusort_kernels::adapters::top_k::{Params, PickParams, lanes_log};
-use gpusort_kernels::data::{Integers, Rows};
+use gpusort_kernels::data::{Canonical, Integers, Rows};
 use gpusort_kernels::tuning::single::{DELEGATES, PICK};
 
 use super::planner::Plan;
 use crate::Result;
-use crate::description::{Array, Description, SortKey, Spans};
+use crate::description::{Array, Description, Field, SortKey, Spans};
 
 impl Plan<'_> {
     /// Writes the first `k` keys of each row of `input` to `best`, and their positions to `indices`.
@@ -25,7 +25,7 @@ impl Plan<'_> {
             return Ok(());
         }
         if width == 1 {
-            self.pick(params(input, 0, 1, best), Integers::NONE, 0, best, indices);
+            self.pick(results(input, 1, best), Integers::NONE, 0, best, indices);
             return Ok(());
         }
         // This group size makes the sorts of the delegates and of the candidates about equally long.
@@ -38,13 +38,15 @@ impl Plan<'_> {
             true => (self.rank_candidates(input, k, group_log)?, candidates),
             false => (self.argsort_rows(input.keys[0], width)?, width),
         };
-        self.pick(params(input, 0, k, best), order.integers(), stride, best, indices);
+        self.pick(results(input, k, best), order.integers(), stride, best, indices);
         Ok(())
     }
 
     /// Returns the positions of each row's candidates, in the order of their keys.
     fn rank_candidates(&mut self, input: &Description, k: u32, group_log: u32) -> Result<Array> {
         let (Rows { count, width, .. }, key) = (input.device_rows(), input.keys[0]);
+        // The delegates and the candidates are canonical, so the total order sorts them.
+        let key = SortKey { field: Field { float_order: None, ..key.field }, ..key };
         let (groups, candidates) = (width.div_ceil(1 << group_log), k << group_log);
         let kernel = DELEGATES.of(key.field.bytes);
         let delegates = self.take_array((count * groups).into(), key.field.bytes);
@@ -90,5 +92,11 @@ fn in_rows(key: SortKey, width: u32) -> Description {
 /// The parameters of a kernel that reads `input` in groups, and writes `written` keys of each row.
 fn params(input: &Description, group_log: u32, written: u32, to: Array) -> Params {
     let (Rows { count: rows, width, .. }, keys) = (input.device_rows(), input.keys[0].array.start);
-    Params { order: input.order(), keys, rows, width, group_log, written, to: to.start }
+    let (order, canonical) = (input.order(), input.keys[0].field.canonical());
+    Params { order, canonical, keys, rows, width, group_log, written, to: to.start }
+}
+
+/// The parameters that copy `k` single keys of each row to `best`, with their own bits.
+fn results(input: &Description, k: u32, best: Array) -> Params {
+    Params { canonical: Canonical::IDENTITY, ..params(input, 0, k, best) }
 }

@@ -1,9 +1,11 @@
 //! The buffers that one call of an operation borrows.
 
+use bytemuck::Pod;
+
 use crate::checks::Conflict;
-use crate::description::Array;
+use crate::description::{Array, Description};
 use crate::runtime::{Loan, Queue};
-use crate::{Error, Gpu, Result};
+use crate::{Buffer, Error, Gpu, Index, Result};
 
 /// What every builder of a device operation holds: the `Gpu`, and the buffers lent to it so far.
 ///
@@ -48,8 +50,8 @@ impl<'a> Call<'a> {
     }
 
     /// Applies the `len_from` option, whose buffer goes in `option`.
-    pub fn len_from(&mut self, option: &mut Option<Array>, loan: Loan<'a>) {
-        let len = self.input("length buffer", loan);
+    pub fn len_from<I: Index>(&mut self, option: &mut Option<Array>, loan: Loan<'a>) {
+        let len = self.input("length buffer", loan).of_index::<I>();
         self.conflict.set_once("len_from", option, len);
     }
 
@@ -57,6 +59,11 @@ impl<'a> Call<'a> {
     pub fn use_scratch(&mut self, loan: Loan<'a>) {
         let scratch = self.output("scratch", loan);
         self.conflict.set_once("scratch", &mut self.scratch, scratch);
+    }
+
+    /// A new buffer for an output of `sort`. It is zeroed if the sort may leave some of it unwritten.
+    pub fn result_buffer<T: Pod>(&self, sort: &Description) -> Result<Buffer<T>> {
+        if sort.has_gaps() { self.gpu.zeros(sort.len) } else { self.gpu.for_result(sort.len) }
     }
 
     fn lend(&mut self, argument: Argument<'a>) -> Array {

@@ -24,6 +24,8 @@ pub struct Params {
     pub offsets: Integers,
     /// The number of offsets, which is at least one.
     pub count: u32,
+    /// Whether every second span is a gap, which is not sorted.
+    pub has_gaps: bool,
     /// The number of keys. No offset may exceed the bound, and spans are cut off at the length.
     pub len: Len,
     /// The shortest span that needs sorting.
@@ -45,7 +47,8 @@ pub struct Params {
 }
 
 impl Params {
-    /// The length of the span that starts at each offset of a tile. That of the last offset is zero.
+    /// The length of the span that starts at each offset of a tile. It is zero for a gap, and for the
+    /// last offset.
     fn lengths<S: Shape>(&self, tile: Tile<S>, first: u64) -> S::Items<u32> {
         let numbers =
             |next: u64| S::items(|i| (tile.index(first, i) + next).min((self.count - 1).into()));
@@ -58,7 +61,8 @@ impl Params {
             self.faults.report(Fault::BadOffsets);
         }
         let len = self.len.get();
-        S::items(|i| ends[i].min(len).saturating_sub(starts[i]) as u32)
+        let is_gap = |i| self.has_gaps & (tile.index(first, i) % 2 == 1);
+        S::items(|i| if is_gap(i) { 0 } else { ends[i].min(len).saturating_sub(starts[i]) as u32 })
     }
 
     fn class(&self, len: u32) -> u32 {

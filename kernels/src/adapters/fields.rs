@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::collective::Tile;
-use crate::data::{Integers, Len, Order, Word};
+use crate::data::{Canonical, Integers, Len, Order, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape, strided};
 
@@ -16,6 +16,8 @@ pub const MAX_FIELDS: usize = 4;
 pub struct Field {
     /// How the field compares once it is shifted to the top bits of a key.
     pub order: Order,
+    /// Which values of the shifted field are equal. [`Unpack`] can only undo the identity.
+    pub canonical: Canonical,
     /// The address of the field in the first record.
     pub array: Global,
     /// Bytes from one record to the next.
@@ -76,6 +78,7 @@ impl<K: Word, S: Shape> Kernel for Pack<K, S> {
                     true => Self::read::<u32>(field, records),
                     false => Self::read::<u8>(field, records),
                 };
+                let raw = field.canonical.keys::<K, S>(raw);
                 keys = S::items(|i| keys[i] ^ field.order.ordinal(raw[i]) >> used_bits);
                 used_bits += 8 * field.bytes;
             }

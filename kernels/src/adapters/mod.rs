@@ -1,6 +1,10 @@
-//! Kernels that reduce sorts of segments, sorts of records and top-k to the plain [sorts](crate::sorts).
+//! Kernels that reduce sorts of segments, of records and in the numeric order, and top-k, to the plain
+//! [sorts](crate::sorts).
 
 pub mod classify;
 pub mod fields;
+pub mod numeric;
+pub mod ranges;
+pub mod signed_len;
 pub mod top_k;
 pub mod zip;

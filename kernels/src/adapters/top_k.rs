@@ -8,7 +8,7 @@
 use core::marker::PhantomData;
 
 use crate::collective::Bounds;
-use crate::data::{Integers, Order, Word};
+use crate::data::{Canonical, Integers, Order, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape, strided};
 
@@ -18,6 +18,8 @@ use crate::simt::{Arena, Block, Global, Shape, strided};
 pub struct Params {
     /// How keys compare, on all their bits.
     pub order: Order,
+    /// The form in which keys are compared and written.
+    pub canonical: Canonical,
     /// The rows, one after another.
     pub keys: Global,
     /// The number of rows.
@@ -64,6 +66,7 @@ impl<K: Word, S: Shape> Kernel for Delegates<K, S> {
         let mut bounds = Bounds::default();
         for first in strided(lane, len, lanes * S::ITEMS) {
             let batch = S::items(|i| keys.load((first + i * lanes).min(len - 1)));
+            let batch = params.canonical.keys::<K, S>(batch);
             (0..S::ITEMS).for_each(|i| bounds.include(Bounds::of(params.order.ordinal(batch[i]))));
         }
         let least = bounds.of_lanes::<S>(lanes).min;
@@ -107,7 +110,7 @@ impl<K: Word, S: Shape> Kernel for Pick<K, S> {
             let group = chosen.load_or((row * stride + (slot >> rows.group_log)).into(), 0) as u32;
             let index = (group << rows.group_log) + slot % (1 << rows.group_log);
             let key = match index < rows.width {
-                true => rows.keys.cast().load(row * rows.width + index),
+                true => rows.canonical.key(rows.keys.cast().load(row * rows.width + index)),
                 false => rows.order.key(K::MAX),
             };
             rows.to.cast().store(target, key);

@@ -28,13 +28,13 @@ impl KeyValueArrays {
     }
 }
 
-/// An array of `u32` or of `u64`.
+/// An array of integers of 32 or 64 bits, which are read as unsigned.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Integers {
     /// The array, or null.
     pub array: Global,
-    /// Whether the elements are `u64`.
+    /// Whether the elements have 64 bits.
     pub wide: bool,
 }
 

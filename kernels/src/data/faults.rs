@@ -11,7 +11,7 @@ pub enum Fault {
     Inconsistent,
     /// The offsets of segments decrease, or pass the end.
     BadOffsets,
-    /// An index is out of range.
+    /// An index is out of range, or a length is negative.
     IndexOutOfRange,
 }
 

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::collective::{BlockScan, Tile};
-use crate::data::{Integers, Order, Word};
+use crate::data::{Canonical, Integers, Order, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape};
 
@@ -27,6 +27,8 @@ pub enum Term {
 pub struct Params {
     /// For [`Term::Descent`].
     pub order: Order,
+    /// The form in which the words and the needle are compared.
+    pub canonical: Canonical,
     /// For [`Term::Equal`] and [`Term::Unequal`].
     pub needle: u128,
     /// The words.
@@ -53,15 +55,17 @@ impl<W: Word, S: Shape> Kernel for Reduce<W, S> {
 
     fn run(self, block: Block<S>, params: &Params) {
         let Params { from, order, needle, term, .. } = params;
+        let needle = params.canonical.key(W::truncate(*needle));
         add_up(block, self.0, params.len, params.total, |tile, start| {
-            let words = tile.read(from.cast::<W>(), start);
+            let read = |start| params.canonical.keys::<W, S>(tile.read(from.cast::<W>(), start));
+            let words = read(start);
             match *term {
                 Term::Value => S::items(|i| words[i].into() as u64),
-                Term::Equal | Term::Unequal => S::items(|i| {
-                    ((words[i] == W::truncate(*needle)) == (*term == Term::Equal)).into()
-                }),
+                Term::Equal | Term::Unequal => {
+                    S::items(|i| ((words[i] == needle) == (*term == Term::Equal)).into())
+                }
                 Term::Descent => {
-                    let next = tile.read(from.cast::<W>(), start + 1);
+                    let next = read(start + 1);
                     S::items(|i| (order.ordinal(next[i]) < order.ordinal(words[i])).into())
                 }
             }

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::collective::Tile;
-use crate::data::{Integers, Len, Order, Word};
+use crate::data::{Canonical, Integers, Len, Order, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape};
 
@@ -13,6 +13,8 @@ use crate::simt::{Arena, Block, Global, Shape};
 pub struct Params {
     /// The order that the keys are in.
     pub order: Order,
+    /// The form in which keys and needles are compared.
+    pub canonical: Canonical,
     /// The keys.
     pub keys: Global,
     /// The number of keys.
@@ -41,12 +43,14 @@ impl<K: Word, S: Shape> Kernel for LowerBound<K, S> {
     fn run(self, block: Block<S>, params: &Params) {
         let ((tile, start), order) =
             (Tile::numbered(block, block.index(), params.count), &params.order);
-        let needles = order.ordinals::<K, S>(tile.read(params.needles.cast(), start));
+        let needles = params.canonical.keys::<K, S>(tile.read(params.needles.cast(), start));
+        let needles = order.ordinals::<K, S>(needles);
         // Each result lies between `bounds[i]` and `bounds[i] + open`.
         let (mut bounds, mut open) = (S::items(|_| 0u64), params.len.get());
         while open > 0 && tile.warp_is_busy() {
             let step = open.div_ceil(2);
             let probes = S::items(|i| params.keys.cast::<K>().load(bounds[i] + step - 1));
+            let probes = params.canonical.keys::<K, S>(probes);
             bounds = S::items(|i| {
                 bounds[i] + if order.ordinal(probes[i]) < needles[i] { step } else { 0 }
             });

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::collective::{BlockScan, LookBack, Sums, Tile};
-use crate::data::{Integers, Len, Word};
+use crate::data::{Canonical, Integers, Len, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape, Shared, warp};
 
@@ -11,6 +11,8 @@ use crate::simt::{Arena, Block, Global, Shape, Shared, warp};
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Params {
+    /// The form in which words are compared with the previous word.
+    pub canonical: Canonical,
     /// A word for each element.
     pub flags: Global,
     /// If true, an element is marked when its word differs from the previous word. If false, it is
@@ -95,17 +97,33 @@ impl<F: Word, S: Shape> Kernel for Select<F, S> {
 impl<F: Word, S: Shape> Select<F, S> {
     /// A bit for each of this thread's items that is marked.
     fn marks(tile: Tile<S>, params: &Params, start: u64) -> u32 {
-        let (array, mut marks) = (params.flags.cast::<F>(), 0);
+        let (array, canonical) = (params.flags.cast::<F>(), &params.canonical);
         let flags = tile.read(array, start);
-        if params.marks_changes {
-            tile.each(|i| {
-                let index = tile.index(start, i);
-                let changes = (index == 0) | (flags[i] != array.load(index.saturating_sub(1)));
-                marks |= u32::from(changes) << i;
-            });
-        } else {
+        if !params.marks_changes {
+            let mut marks = 0;
             tile.each(|i| marks |= u32::from(flags[i] != F::ZERO) << i);
+            marks
+        } else if matches!(F::BITS, 16..=64) && !canonical.is_identity() {
+            Self::changes(tile, array, start, flags, |word| canonical.float(word))
+        } else {
+            Self::changes(tile, array, start, flags, |word| word)
         }
+    }
+
+    /// A bit for each of this thread's `words` whose `form` differs from that of the word before it.
+    fn changes(
+        tile: Tile<S>,
+        array: Global<F>,
+        start: u64,
+        words: S::Items<F>,
+        form: impl Fn(F) -> F,
+    ) -> u32 {
+        let mut marks = 0;
+        tile.each(|i| {
+            let index = tile.index(start, i);
+            let previous = array.load(index.saturating_sub(1));
+            marks |= u32::from((index == 0) | (form(words[i]) != form(previous))) << i;
+        });
         marks
     }
 

@@ -4,7 +4,7 @@
 use core::marker::PhantomData;
 
 use crate::collective::Tile;
-use crate::data::{SortArgs, Word};
+use crate::data::{Len, SortArgs, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape, Shared, strided, warp};
 
@@ -33,8 +33,8 @@ struct Vectors<K> {
 impl<K: Word> Vectors<K> {
     const KEYS: u32 = 128 / K::BITS;
 
-    fn of(data: &SortArgs) -> Self {
-        let (keys, len) = (data.from.keys.cast::<K>(), data.len.get());
+    fn of(keys: Global, len: Len) -> Self {
+        let (keys, len) = (keys.cast::<K>(), len.get());
         let head = (keys.address().wrapping_neg() % 16 / size_of::<K>() as u64).min(len);
         Self { keys, head, count: (len - head) / u64::from(Self::KEYS), len }
     }
@@ -89,7 +89,7 @@ impl<K: Word, S: Shape, const COUNTERS: u32> Kernel for Tally<K, S, COUNTERS> {
         }
         block.sync();
 
-        let vectors = Vectors::<K>::of(data);
+        let vectors = Vectors::<K>::of(data.from.keys, data.len);
         for number in strided(team, vectors.count.div_ceil(S::TILE.into()) as u32, teams) {
             let (tile, start) = Tile::numbered(block, number, vectors.count);
             let loaded = tile.read(vectors.array(), start);
@@ -126,7 +126,7 @@ impl<K: Word, S: Shape> Kernel for Fill<K, S> {
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let vectors = Vectors::<K>::of(&params.data);
+        let vectors = Vectors::<K>::of(params.data.to.keys, params.data.len);
         let keys = u64::from(Vectors::<K>::KEYS);
         if let (0, Some(index)) = (block.index(), vectors.unaligned_key(block)) {
             vectors.keys.store(index, Run::new(params).key_at(index));

@@ -58,6 +58,9 @@ pub struct Tuning {
     pub keys_per_counter: u64,
     /// The bytes that the look-back of the eight-bit sort may take, beyond an eighth of the data.
     pub look_back_bytes: u64,
+    /// From this many bytes of keys on, a numeric sort that may not write its input checks the keys
+    /// before it copies them. For fewer, the copy costs less than the launches that the check adds.
+    pub least_checked_bytes: u64,
     /// A top-k sorts whole rows, unless narrowing them down first saves it this many keys.
     pub least_saving: u64,
     /// Or unless they are wider than this, and so need more than a block.

@@ -4,6 +4,9 @@
 
 use crate::adapters::classify::{self, Classify};
 use crate::adapters::fields::{Pack, PackParams, Unpack};
+use crate::adapters::numeric::{self, Canonicalize, Stash, StashParams};
+use crate::adapters::ranges::{self, PackRanges};
+use crate::adapters::signed_len::{self, CheckLen};
 use crate::adapters::top_k::{self, Delegates, Pick, PickParams};
 use crate::adapters::zip::{Zip, ZipParams};
 use crate::kernel::{Entry, Info};
@@ -49,11 +52,14 @@ type Sixteen = Dims<8, 16, 64>;
 type Long = Dims<8, 32, 64>;
 
 kernels! {
+    CHECK_LEN: signed_len::Params = CheckLen<Dims<1, 1, 64>>;
     CLASSIFY: classify::Params = Classify<Dims<8, 8, 80>>;
+    PACK_RANGES: ranges::Params = PackRanges<Four>;
     RUN_LENGTHS: RunParams = RunLengths<Four>;
     RECOVER: recover::Params = Recover;
     ZIP: ZipParams = Zip<Sixteen>;
     --
+    CANONICALIZE: numeric::Params = Canonicalize { u16: Long, u32: Sixteen, u64: Eight };
     DELEGATES: top_k::Params = Delegates { u8: Eight, u16: Eight, u32: Eight, u64: Eight, u128: Four };
     GATHER: gather::Params = Gather { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
     LOWER_BOUND: search::Params = LowerBound { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
@@ -62,5 +68,6 @@ kernels! {
     REDUCE: reduce::Params = Reduce { u8: Sixteen, u16: Sixteen, u32: Sixteen, u64: Eight, u128: Four };
     SCAN: scan::Params = Scan { u32: Dims<8, 32, 80>, u64: Dims<8, 16, 80> };
     SELECT: select::Params = Select { u8: Long, u16: Long, u32: Long, u64: Sixteen, u128: Eight };
+    STASH: StashParams = Stash { u16: Sixteen, u32: Sixteen, u64: Eight };
     UNPACK: PackParams = Unpack { u32: Four, u64: Four, u128: Four };
 }

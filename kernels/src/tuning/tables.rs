@@ -177,6 +177,7 @@ pub static SHIPPED: Tuning = Tuning {
     max_buckets: MAX_BUCKETS,
     keys_per_counter: 16,
     look_back_bytes: 8 << 20,
+    least_checked_bytes: 128 << 20,
     least_saving: 1 << 20,
     widest_sorted: 8192,
     max_merge_tile: u32::MAX,

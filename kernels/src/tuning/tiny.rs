@@ -24,6 +24,7 @@ pub static TINY: Tuning = Tuning {
     part_slack: 500,
     max_buckets: 12,
     keys_per_counter: 1,
+    least_checked_bytes: 4000,
     least_saving: 500,
     widest_sorted: 200,
     max_merge_tile: 100,
