@@ -69,7 +69,8 @@ impl Plan<'_> {
         let mut limits = limits_for(kernels.finish.tile);
         if one_launch {
             let min_buckets = len.div_ceil(SMALL_BUCKET).min(round_blocks);
-            limits = Limits { skewed_bucket: round_tile / 2, min_buckets, ..later };
+            let (skewed_bucket, samples) = (round_tile / 2, AMPLE_SAMPLES / 2);
+            limits = Limits { skewed_bucket, samples, min_buckets, ..later };
         } else if part.is_some() || !spans.are_listed() && spans.rows.width > limits.one_split {
             // Split every row twice, even one that a length on the device cuts short.
             limits.one_split = 0;

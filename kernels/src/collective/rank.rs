@@ -1,20 +1,21 @@
-//! Ranking: finding each key's slot in its tile, once the tile is ordered by digit.
+//! Ranking: finding each key's slot in its tile, once the tile is ordered by digit. It does the job
+//! of CUB's `BlockRadixRank`.
 //!
 //! A key gets its slot from one shared atomic on its digit's counter. For a stable ranking each
 //! warp has counters of its own. GPUs serve a warp's atomics row by row and lane by lane, which is
-//! the order of positions, but PTX does not promise it. So whoever needs stability checks the staged
-//! tile with [`restore_order`].
+//! the order of positions, but PTX does not promise it. So a caller that needs stability checks the
+//! staged tile with [`restore_order`].
 
 use core::ops::Range;
 
 use super::{BlockScan, Sums, Tile};
 use crate::simt::{Counter, Plain, Shape, Shared, opaque, strided, warp};
 
-/// The most values that a digit can have.
+/// The most buckets that one split of the adaptive sort makes.
 pub const MAX_BUCKETS: u32 = 512;
 
-/// From this many lanes of a row on one counter, votes are cheaper than their taking turns.
-const CLUMP: u32 = 8;
+/// Lanes that add to one counter take turns. From this many on, it is faster to combine them.
+const CONFLICTS: u32 = 8;
 
 /// One ranking of a tile.
 #[derive(Clone, Copy)]
@@ -27,18 +28,18 @@ pub struct Ranking<S> {
     pub stable: bool,
     /// As many as [`Ranking::counters`] says.
     pub counters: Shared<u32>,
-    /// Room for the scan.
+    /// The temporary storage of the scan.
     pub block_scan: BlockScan<S>,
 }
 
 impl<S: Shape> Ranking<S> {
-    /// The counters that a ranking needs: `radix` for each set, and a spare one for each lane.
+    /// The counters that a ranking needs: `radix` for each set, and a dummy for each lane.
     pub fn counters(radix: u32, stable: bool) -> u32 {
         (if stable { S::WARPS } else { 1 }) * radix + 32
     }
 
-    /// Turns each item's digit into its slot. Unused items get their own position. One thread is
-    /// told each digit's slots, by `on_run`.
+    /// Turns each item's digit into its slot. Unused items get their own position. For each digit,
+    /// one thread calls `on_run` with that digit's slots.
     ///
     /// Starts and ends with a barrier, so the counters may share memory with anything.
     pub fn slots(
@@ -69,8 +70,13 @@ impl<S: Shape> Ranking<S> {
     /// Takes a slot for each item from its counter.
     fn place(self, counters: S::Items<Counter>) -> S::Items<u32> {
         let common = counters[0].of_first_lane();
-        if warp::ballot(counters[0] == common).count_ones() >= CLUMP {
-            return self.place_clump(counters, common);
+        if warp::ballot(counters[0] == common).count_ones() >= CONFLICTS {
+            let is_ordered = run_heads(counters[S::ITEMS / 2]).count_ones() <= 32 / CONFLICTS;
+            return if is_ordered {
+                self.place_runs(counters)
+            } else {
+                self.place_heavy(counters, common)
+            };
         }
         S::items(|i| {
             self.start_row();
@@ -119,30 +125,54 @@ impl<S: Shape> Ranking<S> {
         }
     }
 
-    /// Places a warp's items when many have one counter, as in ordered or repetitive input. Those
-    /// share a single atomic.
-    fn place_clump(self, counters: S::Items<Counter>, common: Counter) -> S::Items<u32> {
+    /// A counter of this lane's own, for an atomic that must have no effect. The assembler would
+    /// turn a conditional atomic into a branch.
+    fn dummy_counter(self) -> Counter {
+        self.counters.counter(self.sets() * self.radix + warp::lane())
+    }
+
+    /// Places a warp's items when neighbours mostly share a counter, as in input that is nearly
+    /// ordered. Each run of such lanes takes one atomic.
+    fn place_runs(self, counters: S::Items<Counter>) -> S::Items<u32> {
+        let (lane, dummy) = (warp::lane(), self.dummy_counter());
+        S::items(|i| {
+            let heads = run_heads(counters[i]);
+            let rank = lane - (heads & (warp::lower_lanes() << 1 | 1) | 1).ilog2();
+            // The last lane of a run knows its length.
+            let lasts = (heads >> 1 | 1 << 31) >> lane;
+            let start = if lasts & 1 != 0 { counters[i] } else { dummy }.fetch_add(rank + 1);
+            warp::shuffle(start, lane + lasts.trailing_zeros()) + rank
+        })
+    }
+
+    /// Places a warp's items when one counter is `common` to many of them, as with a heavy key.
+    /// Those items share a single atomic.
+    fn place_heavy(self, counters: S::Items<Counter>, common: Counter) -> S::Items<u32> {
         const { assert!(S::ITEMS <= 32) };
         let bits = (0..S::ITEMS).map(|i| u32::from(counters[i] == common) << i).sum();
-        // The compiler would keep a flag for each item, if it knew what these bits say.
-        let (in_clump, spare) =
-            (opaque(bits), self.counters.counter(self.sets() * self.radix + warp::lane()));
-        let is_in_clump = |bits: u32, i: u32| bits >> i & 1 != 0;
+        // Hide the bits from LLVM, which would otherwise keep a predicate alive for each item.
+        let (heavy, dummy) = (opaque(bits), self.dummy_counter());
+        let has_bit = |bits: u32, i: u32| bits >> i & 1 != 0;
         let slots = S::items(|i| {
             self.start_row();
-            if is_in_clump(in_clump, i) { spare } else { counters[i] }.fetch_add(1)
+            if has_bit(heavy, i) { dummy } else { counters[i] }.fetch_add(1)
         });
 
-        let (total, in_clump) = (Sums::of_warp(in_clump.count_ones(), 32).total, opaque(in_clump));
+        let (total, heavy) = (Sums::of_warp(heavy.count_ones(), 32).total, opaque(heavy));
         let mut next =
             warp::shuffle(if warp::lane() == 0 { common.fetch_add(total) } else { 0 }, 0);
         S::items(|i| {
-            let row = warp::ballot(is_in_clump(in_clump, i));
+            let row = warp::ballot(has_bit(heavy, i));
             let slot = next + warp::rank(row);
             next += row.count_ones();
-            if is_in_clump(in_clump, i) { slot } else { slots[i] }
+            if has_bit(heavy, i) { slot } else { slots[i] }
         })
     }
+}
+
+/// A bit for lane 0, and for each lane whose counter differs from that of the lane before.
+fn run_heads(counter: Counter) -> u32 {
+    warp::ballot(warp::shuffle_up(counter.address(), 1) != counter.address()) | 1
 }
 
 /// Makes sure that `staged` ascends by `rank`, after a stable [`Ranking`] put it in order. Starts

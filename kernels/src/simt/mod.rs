@@ -37,6 +37,7 @@ macro_rules! ptx {
 }
 
 mod block;
+mod borrow;
 #[cfg(target_arch = "nvptx64")]
 mod convergent;
 mod global;
@@ -47,6 +48,7 @@ mod user;
 pub mod warp;
 
 pub use block::{Block, opaque, strided};
+pub use borrow::decrement_if_less;
 pub use global::{Global, Pending, give_way, poll};
 pub use plain::Plain;
 pub use shape::{Dims, Registers, Shape};

@@ -48,7 +48,7 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
         } else if extent.len > 0 {
             let tile = Tile::new(block, extent.len);
             let keys = self.load(tile, params);
-            self.sort.sort(tile, keys, &params.data.order, params.data.to, extent.start.into());
+            self.sort.sort(tile, keys, &params.data, extent.start.into());
         }
     }
 

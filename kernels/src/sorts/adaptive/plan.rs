@@ -128,13 +128,18 @@ impl<K: Word, S: Shape> PlanPieces<K, S> {
             sample.within(ranks).for_each(|i| sampler.hint(i).store(0, group));
         });
 
-        let index = |i| {
+        // Each hint changes from a group of rows to the index of a key in that group.
+        for i in block.cover(sample.size) {
             let group = sampler.hint(i).load(0);
             let rows = division.bucket.skip(group * GROUP);
-            random_key(work.top.table, rows, keys_in(group), sample.hash(i))
-        };
+            sampler
+                .hint(i)
+                .store(0, random_key(work.top.table, rows, keys_in(group), sample.hash(i)));
+        }
+        let index = |i| sampler.hint(i).load(0);
         let sampled = sampler.fetch::<8>(block, params, params.primary.keys, sample.size, index);
-        let region = Region { span, ..sampler.choose(block, sample.size, sampled, fan_out) };
+        let region =
+            Region { span, ..sampler.choose(block, sample.size, sampled, fan_out) };
         let place = work.regions.skip(division.region);
         sampler.publish_last(block, params, (0, params.split_tile), place, region);
     }
@@ -143,16 +148,21 @@ impl<K: Word, S: Shape> PlanPieces<K, S> {
 /// The index of one of the `keys` in the first group of rows of `bucket`, chosen by `random`.
 fn random_key(table: Global<u16>, bucket: Bucket, keys: u32, random: u32) -> u32 {
     let below = |len: u32| ((u64::from(random) * u64::from(len)) >> 32) as u32;
-    let mut row = random % GROUP;
-    let (mut slot, mut len) = bucket.run(table, row);
-    let mut rank = below(len);
+    let (slot, len) = bucket.run(table, random % GROUP);
     // If a random row's run has about the mean length, the runs are probably alike, and that row
-    // will do. Otherwise walk the rows, so that each is chosen in proportion to its length.
-    if (len * GROUP).abs_diff(keys) > keys / 2 + keys / 4 {
-        (row, rank, (slot, len)) = (0, below(keys), bucket.run(table, 0));
-        while rank >= len {
-            (row, rank, (slot, len)) = (row + 1, rank - len, bucket.run(table, row + 1));
-        }
+    // will do.
+    if (len * GROUP).abs_diff(keys) <= keys / 2 + keys / 4 {
+        return bucket.skip(random % GROUP).start + slot + below(len);
     }
-    bucket.skip(row).start + slot + rank
+    // Otherwise choose a row in proportion to its length. All the loads start before the first use.
+    let runs: [_; GROUP as usize] =
+        core::array::from_fn(|row| bucket.run(table, (row as u32).min(bucket.rows - 1)));
+    let (mut rank, mut index) = (below(keys), 0);
+    for row in 0..GROUP {
+        let (slot, len) = runs[row as usize];
+        // Once the run is found, the rank wraps around, and so stays above every later length.
+        index = if rank < len { row * u32::from(bucket.tile) + slot + rank } else { index };
+        rank = rank.wrapping_sub(len);
+    }
+    bucket.start + index
 }

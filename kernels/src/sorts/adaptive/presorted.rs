@@ -44,7 +44,9 @@ pub fn check<K: Word, S: Shape>(block: Block<S>, params: &Params, share: u32, sh
     let (last, tile) = (params.len().saturating_sub(1), S::THREADS * BATCH as u32);
     let flags = [0u32, 1].map(|direction| params.work.order_flags().skip(direction));
     let mut ruled_out = [false; 2];
-    for start in strided(share * tile, last, shares * tile) {
+    // Each share is contiguous, so that disorder in any long stretch is found by some first batch.
+    let share_len = last.div_ceil(shares * tile) * tile;
+    for start in strided(share * share_len, last.min((share + 1) * share_len), tile) {
         let pairs: [_; BATCH] = core::array::from_fn(|j| {
             let left = keys.skip((start + j as u32 * S::THREADS + block.thread()).min(last - 1));
             (left.load(0u32), left.load(1u32))

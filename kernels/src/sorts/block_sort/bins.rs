@@ -3,69 +3,103 @@
 //! One counting pass spreads the words over as many bins as there are words. Unless they are
 //! skewed, few bins then hold more than a handful, and exchanges between neighbours finish the job.
 
-use super::{BlockSort, exchange};
-use crate::collective::{Bounds, Tile};
+use super::exchange::{self, MAX_BIN};
+use super::heavy::CrowdedBins;
+use crate::collective::{Bounds, Stage, Tile};
 use crate::data::{Payload, Word};
-use crate::simt::{Block, Shape, opaque, warp};
+use crate::simt::{Arena, Block, Shape, opaque, warp};
 use crate::sorts::linear::Linear;
 
-impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
-    /// How often crowded bins are spread out, before a merge sort is the better bet. That cannot
-    /// part equal words, so it pays for bare keys only where they are costly to compare.
-    const RESPREADS: u32 = match (V::STABLE, K::BITS) {
-        (true, _) => 3,
-        (false, 64..) => 2,
-        (false, _) => 0,
-    };
+/// This many equal neighbours among the threads' own keys show that some keys repeat often.
+const MANY_REPEATS: u32 = 16;
 
-    /// A word's *spot* is its bin above this many bits of its place within the bin.
-    const FRACTION: u32 = if Self::RESPREADS > 0 { 32 - Self::POSITION_BITS } else { 0 };
+/// The bits of a proxy that hold its position: enough that a padding word's is past any tile.
+pub const fn position_bits<S: Shape>() -> u32 {
+    S::TILE.ilog2() + 1
+}
 
-    /// Leaves `words` in the stage's words, padded with the greatest. Returns whether they ascend;
-    /// if a bin was too crowded, they are only in the order of their bins.
+/// How far [`Bins::sort`] got.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// The words ascend. Lossy proxies that tie were in one bin, so at most [`MAX_BIN`] do.
+    Sorted,
+    /// The words ascend, and any number of lossy proxies may tie.
+    SortedWithLongTies,
+    /// A bin was too crowded, so the words are only in the order of their bins.
+    OnlyBinned,
+}
+
+#[derive(Clone, Copy)]
+pub struct Bins<K, V, S> {
+    stage: Stage<K, V, S>,
+    crowded: CrowdedBins<K>,
+}
+
+impl<K: Word, V: Payload, S: Shape> Bins<K, V, S> {
+    /// How often a crowded histogram is equalised before giving up. Narrow keys without values are so
+    /// quick to merge that it would save nothing.
+    const EQUALISATIONS: u32 = if V::STABLE || K::BITS >= 64 { 3 } else { 0 };
+
+    /// A word's *spot* is its bin in fixed point, with this many bits after the point.
+    const FRACTION: u32 = if Self::EQUALISATIONS > 0 { 32 - position_bits::<S>() } else { 0 };
+
+    pub fn carve(arena: &mut Arena, stage: Stage<K, V, S>) -> Self {
+        Self { stage, crowded: CrowdedBins::carve::<S>(arena, !V::STABLE) }
+    }
+
+    /// Leaves `words` in the stage's words, padded with the greatest, and sorted as far as it says.
     ///
-    /// If `is_lossy`, the words are windows of ordinals that leave no room for a position. Proxies
-    /// are then made from their spots, which follow the keys' density and so tie less often.
+    /// If `is_lossy`, the words are the leading bits of ordinals, with no space for a position. What
+    /// is staged is then the leading bits of each one's spot, above its position. Spots follow the
+    /// keys' density, and so tie less often than the words' own leading bits would.
     ///
     /// The stage's words must be free. Ends with a barrier.
-    pub(super) fn sort_by_bins<W: Word>(
+    pub fn sort<W: Word>(
         self,
         tile: Tile<S>,
         mut words: S::Items<W>,
         bounds: Bounds<W>,
         is_lossy: bool,
-    ) -> bool {
+    ) -> Outcome {
         // There is a bin for each position in use. Unused items keep to their own position.
         let (block, linear) = (tile.block, Linear::new(bounds.max - bounds.min, tile.len));
         let bin = |spot: u32| self.stage.words.counter(spot >> Self::FRACTION);
+        let proxy = |spot: u32, i| spot & u32::MAX << position_bits::<S>() | tile.position(i);
         let mut spots =
             S::items(|i| linear.fixed_point(words[i].wrapping_sub(bounds.min), Self::FRACTION));
-        let proxy =
-            |spot: u32, i| spot >> Self::POSITION_BITS << Self::POSITION_BITS | tile.position(i);
-        if is_lossy {
-            tile.rows(|i| words[i] = W::truncate(proxy(spots[i], i).into()));
-        }
-        let mut respreads = opaque(0);
-        let crowded = loop {
+        let (mut equalisations, mut by_position) = (opaque(0), false);
+        let is_crowded = loop {
             spots = tile.pad(spots, |position| position << Self::FRACTION);
             self.stage.park(tile, self.stage.words, S::items(|_| 0));
-            self.crowds.clear(block);
+            self.crowded.clear(block);
             block.sync();
             tile.rows(|i| bin(spots[i]).increment());
-            let is_last = Self::RESPREADS == 0 || respreads == Self::RESPREADS;
-            let crowded = self.turn_counts_into_starts(tile, linear.is_exact(), is_last);
-            if !crowded || is_last {
-                break crowded;
+            let (fullest, end) = self.turn_counts_into_starts(tile);
+            let has_crowded_bin = fullest > MAX_BIN && !linear.is_exact();
+            if !V::STABLE {
+                self.list_crowded(block, has_crowded_bin, end);
             }
-            tile.rows(|i| spots[i] = self.respread(tile, spots[i]));
-            if is_lossy && respreads == 0 {
-                // From here on the position counts too, which spreads equal keys.
+            let is_crowded = block.any(has_crowded_bin);
+            if !is_crowded || Self::EQUALISATIONS == 0 || equalisations == Self::EQUALISATIONS {
+                break is_crowded;
+            }
+            // Equalising cannot part equal keys, unless their positions become part of their spots.
+            let repeats = equalisations == 0 && self.has_many_repeats(tile, spots);
+            if repeats && !V::STABLE {
+                break true;
+            }
+            tile.rows(|i| spots[i] = self.equalise(tile, spots[i]));
+            if repeats && is_lossy {
                 tile.rows(|i| spots[i] = proxy(spots[i], i));
                 tile.rows(|i| words[i] = W::truncate(spots[i].into()));
+                by_position = true;
             }
-            respreads += 1;
+            equalisations += 1;
             block.sync();
         };
+        if is_lossy && !by_position {
+            tile.rows(|i| words[i] = W::truncate(proxy(spots[i], i).into()));
+        }
 
         let mut slots = S::items(|i| bin(spots[i]).address());
         tile.rows(|i| slots[i] = bin(spots[i]).fetch_add(1));
@@ -74,18 +108,18 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
         tile.rows(|i| staged.store(slots[i], words[i]));
         block.sync();
 
-        if crowded && (V::STABLE || !self.crowds.thin_out(block, staged)) {
-            return false;
+        if is_crowded && (V::STABLE || !self.crowded.separate(block, staged)) {
+            return Outcome::OnlyBinned;
         }
         if !linear.is_exact() {
             exchange::sort_bins(tile, staged);
         }
-        true
+        if by_position { Outcome::SortedWithLongTies } else { Outcome::Sorted }
     }
 
-    /// Returns whether a bin that needs sorting is crowded, and for bare keys `lists` those that are.
-    /// Starts and ends with a barrier.
-    fn turn_counts_into_starts(self, tile: Tile<S>, bins_are_exact: bool, lists: bool) -> bool {
+    /// Scans the counts, of which each thread takes `S::ITEMS`. Returns the greatest of this thread's
+    /// counts, and where its last bin ends. Starts with a barrier, and needs one after it.
+    fn turn_counts_into_starts(self, tile: Tile<S>) -> (u32, u32) {
         let (block, counters) = (tile.block, self.stage.words);
         let first = opaque(block.thread() * S::ITEMS);
         let (mut sum, mut fullest) = (0, 0);
@@ -100,18 +134,22 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
             counters.store(first + i, start);
             start += count;
         });
-        let crowded = fullest > exchange::MAX_BIN && !bins_are_exact;
-        if lists && !V::STABLE {
-            self.list_crowds(block, crowded, start);
-        }
-        block.any(crowded)
+        (fullest, start)
     }
 
-    /// Lists the crowded bins of each thread that has any, with a lane for each of its bins. They
-    /// hold their starts, and the last stops at its `end`.
-    fn list_crowds(self, block: Block<S>, crowded: bool, end: u32) {
+    /// Whether some keys repeat so often that they would crowd any bin. Each thread compares its own
+    /// spots, and a few equal pairs in the whole tile are enough. Includes a barrier.
+    fn has_many_repeats(self, tile: Tile<S>, spots: S::Items<u32>) -> bool {
+        let mut pairs = 0;
+        tile.rows(|i| pairs += u32::from(i > 0 && spots[i] == spots[i.max(1) - 1]));
+        self.stage.block_scan.exclusive_sum(tile.block, pairs).total >= MANY_REPEATS
+    }
+
+    /// Lists the crowded bins of each thread that has any, with a lane for each of its bins. Their
+    /// counters hold their starts, and the last bin stops at its `end`.
+    fn list_crowded(self, block: Block<S>, has_any: bool, end: u32) {
         const { assert!(S::ITEMS <= 32) };
-        let (mut owners, lane) = (warp::ballot(crowded), warp::lane());
+        let (mut owners, lane) = (warp::ballot(has_any), warp::lane());
         while owners != 0 {
             warp::sync();
             let owner = owners.ilog2();
@@ -120,14 +158,15 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
             let end = warp::shuffle(end, owner);
             let [start, end] =
                 [lane, lane + 1].map(|bin| if bin < S::ITEMS { starts.load(bin) } else { end });
-            if end - start > exchange::MAX_BIN {
-                self.crowds.push(start..end);
+            if end - start > MAX_BIN {
+                self.crowded.push(start..end);
             }
         }
     }
 
-    /// Stretches each bin over as many bins as it holds words, and returns where `spot` lands.
-    fn respread(self, tile: Tile<S>, spot: u32) -> u32 {
+    /// Histogram equalisation: stretches each bin over as many bins as it holds words, and returns
+    /// where `spot` lands.
+    fn equalise(self, tile: Tile<S>, spot: u32) -> u32 {
         let (starts, last) = (self.stage.words, tile.len - 1);
         let (bin, fraction) = ((spot >> Self::FRACTION).min(last), spot % (1 << Self::FRACTION));
         let (start, next) = (starts.load(bin), starts.load((bin + 1).min(last)));

@@ -4,10 +4,11 @@ use crate::collective::{Tile, network};
 use crate::data::Word;
 use crate::simt::{Dims, Shape, Shared, opaque, warp};
 
-/// The shape of the window that a warp lays over a border between two warps' stretches.
+/// After each warp has sorted its own words, it sorts a window of this shape across its border with
+/// the warp before.
 type Border = Dims<1, 2, 0>;
 
-/// The largest bin that such a window is sure to hold whole.
+/// A bin of up to this many words that crosses a border lies wholly inside that window.
 pub const MAX_BIN: u32 = Border::TILE / 2;
 
 /// Sorts `words`, which are in the order of their bins and padded with the greatest word. Ends with a barrier.

@@ -1,10 +1,10 @@
-//! Orders the few neighbours that their proxies leave tied.
+//! Orders the neighbours that their proxies leave tied, if those are few.
 
 use crate::collective::Tile;
 use crate::simt::{Shape, Shared, opaque, strided};
 
-/// Steps of exchanges before a merge sort is the better bet.
-const STEPS: u32 = 8;
+/// After this many steps of exchanges, another method is faster.
+const STEPS: u32 = 6;
 
 /// Exchanges neighbours among `words` that agree above their lowest `position_bits` and are out of
 /// order by `rank`. Returns whether none are left. Ends with a barrier.
@@ -52,8 +52,8 @@ pub fn settle<S: Shape, R: Ord>(
         if !tile.block.any(swapped) && step > 0 || are_pairs {
             return true;
         }
-        // Disorder in a long run of ties would outlast the steps.
-        if step == 1 && tile.block.any(swapped && ties.count_ones() == S::ITEMS) {
+        // Disorder among many ties would outlast the steps.
+        if step == 0 && tile.block.any(swapped && ties & ties << 1 & ties << 2 & ties << 3 != 0) {
             break;
         }
     }
