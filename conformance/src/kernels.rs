@@ -30,8 +30,14 @@ pub fn cases() -> Vec<Case> {
 }
 
 /// Lets short inputs through to the kernels for long ones.
-const NO_SHORTCUTS: Tuning =
-    Tuning { quick_warp: &[], one_block: &[], max_buckets: 8, keys_per_counter: 1, ..SHIPPED };
+const NO_SHORTCUTS: Tuning = Tuning {
+    quick_warp: &[],
+    quick_block: &[],
+    one_block: &[],
+    max_buckets: 8,
+    keys_per_counter: 1,
+    ..SHIPPED
+};
 
 fn check_loaded<'a>(gpu: &Gpu, mut kernels: impl Iterator<Item = &'a Info>) -> Result<()> {
     kernels.try_for_each(|kernel| {
@@ -110,7 +116,8 @@ fn warps<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
 
 fn blocks<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
     let only = |one_block| Tuning { one_block, ..NO_SHORTCUTS };
-    each_family::<K, _>(gpu, SHIPPED.one_block.iter().chain(SHIPPED.many_blocks), only, |family| {
+    let families = [SHIPPED.quick_block, SHIPPED.one_block, SHIPPED.many_blocks];
+    each_family::<K, _>(gpu, families.into_iter().flatten(), only, |family| {
         trials(family.sort.tile - 40, &[Uniform, Zipf, Outlier])
     })
 }

@@ -123,13 +123,21 @@ const EMULATOR: Setup = Setup {
     draws: 24,
 };
 
-/// The shapes of the longest sorts, at any length.
-const LONG_SHAPES: Tuning = Tuning { short_adaptive: &[], ..tuning::SHIPPED };
+/// A class's shapes for the longest sorts, at any length.
+const fn long_shapes(class: Tuning) -> Tuning {
+    Tuning { short_adaptive: &[], ..class }
+}
 
-/// The shipped kernels, with thresholds so low that short inputs reach them all.
-static LOW_THRESHOLDS: Tuning = Tuning { max_buckets: 8, keys_per_counter: 1, ..LONG_SHAPES };
+/// A class's kernels, with thresholds so low that short inputs reach them all.
+const fn low_thresholds(class: Tuning) -> Tuning {
+    Tuning { max_buckets: 8, keys_per_counter: 1, ..long_shapes(class) }
+}
 
-const SHORT: Setup = Setup { tuning: &LOW_THRESHOLDS, max_len: 30_000, draws: 3, ..EMULATOR };
+static LONG_99K: Tuning = long_shapes(tuning::SHARED_99K);
+static LOW_64K: Tuning = low_thresholds(tuning::SHARED_64K);
+static LOW_163K: Tuning = low_thresholds(tuning::SHARED_163K);
+
+const SHORT: Setup = Setup { tuning: &LOW_163K, max_len: 30_000, draws: 3, ..EMULATOR };
 
 const CUST: Setup = Setup {
     name: "cust",
@@ -144,20 +152,21 @@ const CUST: Setup = Setup {
 const SETUPS: [Setup; 7] = [
     EMULATOR,
     Setup { name: "emulator_227k", shared_bytes: 227 << 10, separate_scratch: false, ..SHORT },
-    Setup { name: "emulator_64k", shared_bytes: 64 << 10, ..SHORT },
+    Setup { name: "emulator_64k", shared_bytes: 64 << 10, tuning: &LOW_64K, ..SHORT },
     CUST,
     Setup { name: "cudarc", driver: Some(Driver::Cudarc), separate_scratch: true, ..CUST },
     Setup {
         name: "gpu_99k",
         driver: Some(Driver::Cudarc),
         shared_bytes: 99 << 10,
-        tuning: &LONG_SHAPES,
+        tuning: &LONG_99K,
         ..CUST
     },
     Setup {
         name: "gpu_64k",
         driver: Some(Driver::Cudarc),
         shared_bytes: 64 << 10,
+        tuning: &tuning::SHARED_64K,
         separate_scratch: true,
         ..CUST
     },
@@ -173,7 +182,7 @@ impl Setup {
             None => internals::emulate(emulation),
         };
         let gpu = internals::limit_shared_memory(&gpu, self.shared_bytes);
-        // SAFETY: each setup has the shipped or the tiny tuning, or the former with 8 buckets.
+        // SAFETY: each setup has a shipped or the tiny tuning, or the former with 8 buckets.
         let gpu = unsafe { internals::tune(&gpu, self.tuning) };
         // Neighbouring seeds would choose nearly the same samples, so their bits are spread.
         let gpu = internals::seed_samples(&gpu, (seed as u32).wrapping_mul(0x9e37_79b9));

@@ -25,6 +25,7 @@ pub const fn in_parts(tuning: Tuning) -> Tuning {
         part_blocks: 1,
         part_samples: 256,
         part_slack: 2000,
+        quick_block: &[],
         one_block: &[],
         ..tuning
     }

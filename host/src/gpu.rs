@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use gpusort_kernels::data::Faults;
-use gpusort_kernels::tuning::{SHIPPED, Tuning};
+use gpusort_kernels::tuning::{self, Tuning};
 
 use crate::driver::Driver;
 use crate::runtime::{Caller, Context, Queue, Recording, Scratch, Status, Stream, lock};
@@ -75,13 +75,14 @@ impl Gpu {
     }
 
     pub(crate) fn of_context(context: &Arc<Context>) -> Result<Self> {
+        let shared_bytes = context.backend.device().shared_bytes;
         Ok(Self {
             stream: Stream::new(context)?,
             scratch: Arc::default(),
             caller: Caller::default(),
             recording: None,
-            tuning: &SHIPPED,
-            shared_bytes: context.backend.device().shared_bytes,
+            tuning: tuning::for_device(shared_bytes),
+            shared_bytes,
             sample_seed: None,
             separate_scratch: false,
         })

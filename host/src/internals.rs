@@ -48,7 +48,7 @@ pub unsafe fn tune(gpu: &Gpu, tuning: &'static Tuning) -> Gpu {
 
 /// The same stream, with the kernels that users get.
 pub fn shipped_tuning(gpu: &Gpu) -> Gpu {
-    Gpu { tuning: &tuning::SHIPPED, ..gpu.clone() }
+    Gpu { tuning: tuning::for_device(gpu.shared_bytes), ..gpu.clone() }
 }
 
 /// The same stream, with a fixed [`Sample::seed`] in place of a random one for each sort.

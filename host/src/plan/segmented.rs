@@ -36,6 +36,7 @@ impl Plan<'_> {
     /// Sorts a few rows with the lowest latency, if each fits a block. Returns whether they do.
     pub(super) fn few_rows(&mut self, sort: Sort, rows: Rows) -> bool {
         self.rows_in_warps(self.tuning().quick_warp, sort, rows, u64::MAX)
+            || self.rows_in_blocks(self.tuning().quick_block, sort, rows)
             || self.rows_in_blocks(self.tuning().one_block, sort, rows)
     }
 

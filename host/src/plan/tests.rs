@@ -2,7 +2,7 @@
 
 use gpusort_kernels::data::Faults;
 use gpusort_kernels::simt::Global;
-use gpusort_kernels::tuning::SHIPPED;
+use gpusort_kernels::tuning::{self, SHARED_64K, SHARED_163K};
 
 use super::planner::{Operation, Plan, Target};
 use super::scratch::{ALIGNMENT, Placement};
@@ -14,12 +14,13 @@ const H100: Target = Target {
     name: "H100",
     multiprocessors: 132,
     shared_bytes: 227 << 10,
-    tuning: &SHIPPED,
+    tuning: &SHARED_163K,
     seed: 1,
     faults: Faults(Global::at(1 << 20)),
 };
 
-const T4: Target = Target { name: "T4", multiprocessors: 40, shared_bytes: 64 << 10, ..H100 };
+const T4: Target =
+    Target { name: "T4", multiprocessors: 40, shared_bytes: 64 << 10, tuning: &SHARED_64K, ..H100 };
 
 fn array<T>(number: u64, len: usize) -> Array {
     Array::at(number << 40, len, size_of::<T>())
@@ -120,4 +121,13 @@ fn separate_arrays_are_zeroed_one_by_one() {
     let separate = zeroed(&Plan::new(&description, H100, Placement::Separate(&addresses)).unwrap());
     assert_eq!(zeroed(&plan(&description)).len(), 1);
     assert!(separate.len() > 1 && separate.iter().all(|extent| arrays.contains(extent)));
+}
+
+#[test]
+fn every_kernel_of_a_class_fits_its_devices() {
+    for kib in [64, 99, 163, 227] {
+        for kernel in tuning::for_device(kib << 10).kernels() {
+            assert!((kernel.shared_bytes)() <= kib << 10, "{} on {kib} KiB", kernel.module());
+        }
+    }
 }

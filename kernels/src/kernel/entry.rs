@@ -8,6 +8,7 @@ use crate::kernel::{Kernel, Name};
 use crate::simt::{Arena, Shape};
 
 /// A kernel that takes parameters of type `P`.
+#[derive(Clone, Copy)]
 pub struct Entry<P>(Info, PhantomData<fn(P)>);
 
 /// What it takes to compile, load and launch one kernel.

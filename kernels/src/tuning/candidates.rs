@@ -1,7 +1,8 @@
 //! Shapes for the `tune` command to try. Add rows here to try others.
 
+use super::choice::Tuning;
+use super::families::Adaptive;
 use super::tables::{SHIPPED, Sample, WideSample};
-use super::{Adaptive, Tuning};
 use crate::data::{AlignedU32, NoValue};
 use crate::simt::Dims;
 

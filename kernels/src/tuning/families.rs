@@ -50,6 +50,7 @@ pub trait Family: 'static {
 
 macro_rules! family {
     ($name:ident { $($kernel:ident: $params:ty),* } $($extra:tt)*) => {
+        #[derive(Clone, Copy)]
         pub struct $name {
             widths: Widths,
             $(pub $kernel: Entry<$params>,)*

@@ -1,47 +1,35 @@
-//! The tile shapes. `Dims<W, I, R>` is `W` warps, `I` keys to a thread, and at most `R` registers.
+//! One table of tile shapes and thresholds for each class of device, by its shared memory for a block.
+//!
+//! `Dims<W, I, R>` is `W` warps, `I` keys to a thread, and at most `R` registers. Each class adds rows
+//! to the one below it.
 
-use super::{Adaptive, Counting, EightBit, OneBlock, OneWarp, Partition, Tuning, TwoBit};
+use super::choice::Tuning;
+use super::families::{Adaptive, Counting, EightBit, OneBlock, OneWarp, Partition, TwoBit};
 use crate::collective::MAX_BUCKETS;
 use crate::data::{AlignedU32, NoValue};
 use crate::simt::Dims;
 
-/// A list of families, each from a row `key, value: shapes;`.
-macro_rules! table {
-    ($family:ident: $($key:ty, $value:ty: $($shape:ty),+;)*) => {
-        &[$($family::of::<$key, $value, $($shape),+>()),*]
-    };
-}
-
-/// A family for each key and each value, all with the same shapes.
-macro_rules! every {
-    ($family:ident: $($key:ty),* ; $values:tt; $shapes:tt) => {
-        every!(@keys $family [] $values $shapes $($key),*)
-    };
-    (@keys $family:ident [$($rows:tt)*] ($($value:ty),*) $shapes:tt $key:ty $(, $rest:ty)*) => {
-        every!(@keys $family [$($rows)* $(($key, $value, $shapes))*] ($($value),*) $shapes $($rest),*)
-    };
-    (@keys $family:ident [$(($key:ty, $value:ty, ($($shape:ty),+)))*] $values:tt $shapes:tt) => {
-        table!($family: $($key, $value: $($shape),+;)*)
-    };
-}
-
-type Short = Dims<16, 5, 128>;
 pub(super) type Sample = Dims<16, 17, 64>;
 pub(super) type WideSample = Dims<16, 9, 64>;
 
-/// The kernels whose PTX ships with the crate.
-pub static SHIPPED: Tuning = Tuning {
+/// The table for a device whose blocks may use `shared_bytes`.
+pub fn for_device(shared_bytes: u32) -> &'static Tuning {
+    match shared_bytes >> 10 {
+        163.. => &SHARED_163K,
+        99.. => &SHARED_99K,
+        _ => &SHARED_64K,
+    }
+}
+
+/// Every kernel whose PTX ships with the crate, as the largest class includes the others.
+pub use SHARED_163K as SHIPPED;
+
+/// Compute capability 7.5: the T4, and RTX 20 cards.
+pub static SHARED_64K: Tuning = Tuning {
     two_bit: every!(TwoBit: u8, u16, u32, u64, u128; (u32, u64); (Dims<8, 7, 64>)),
     eight_bit: table! { EightBit:
-        // For 99 KiB or more.
-        u64, NoValue: Dims<12, 20, 80>;
-        u8, u32: Dims<12, 22, 80>;
-        u16, u32: Dims<12, 20, 80>;
-        u32, u32: Dims<12, 18, 80>;
-        u64, u32: Dims<12, 14, 80>;
-        // For any card.
         u32, NoValue: Dims<12, 30, 80>;
-        u64, NoValue: Dims<8, 20, 80>;
+        u64, NoValue: Dims<12, 20, 80>;
         u128, NoValue: Dims<8, 12, 128>;
         u8, u32: Dims<8, 22, 80>;
         u16, u32: Dims<8, 20, 80>;
@@ -56,7 +44,6 @@ pub static SHIPPED: Tuning = Tuning {
     },
     counting: &[
         Counting::of::<u8, Dims<32, 2, 32>, 256>(),
-        Counting::of::<u16, Dims<32, 4, 64>, 32768>(),
         Counting::of::<u16, Dims<32, 4, 64>, 16384>(),
     ],
     quick_warp: every!(OneWarp: u32, u64, u128; (NoValue, u32, u64); (Dims<1, 4, 64>)),
@@ -77,24 +64,21 @@ pub static SHIPPED: Tuning = Tuning {
         u128, u32: Dims<4, 8, 128>;
         u128, u64: Dims<4, 8, 128>;
     },
-    // Few keys to a thread make short inputs quick, so the small tiles come first.
+    quick_block: table! { OneBlock:
+        u16, NoValue: Dims<16, 5, 128>;
+        u32, NoValue: Dims<16, 5, 128>;
+        u64, NoValue: Dims<16, 5, 128>;
+        u32, u32: Dims<16, 5, 128>;
+        u64, u32: Dims<16, 5, 128>;
+    },
     one_block: table! { OneBlock:
-        u16, NoValue: Short;
-        u32, NoValue: Short;
-        u64, NoValue: Short;
-        u32, u32: Short;
-        u64, u32: Short;
         u8, NoValue: Dims<16, 21, 128>;
         u16, NoValue: Dims<16, 21, 128>;
-        u32, NoValue: Dims<32, 17, 64>;
         u32, NoValue: Dims<16, 21, 128>;
-        u64, NoValue: Dims<16, 23, 128>;
         u64, NoValue: Dims<16, 13, 128>;
-        u128, NoValue: Dims<16, 7, 128>;
+        u128, NoValue: Dims<8, 11, 128>;
         u8, u32: Dims<16, 11, 128>;
         u16, u32: Dims<16, 9, 128>;
-        u32, u32: Dims<16, 15, 128>;
-        u32, u32: Dims<16, 17, 64>;
         u32, u32: Dims<8, 19, 128>;
         u64, u32: Dims<8, 15, 128>;
         u128, u32: Dims<8, 9, 128>;
@@ -115,7 +99,6 @@ pub static SHIPPED: Tuning = Tuning {
         u32, NoValue: Dims<8, 29, 80>;
         u32, u32: Dims<4, 17, 80>;
         u32, u32: Dims<8, 19, 80>;
-        u32, u32: Dims<16, 17, 64>;
         u32, u64: Dims<8, 15, 80>;
         u64, NoValue: Dims<4, 13, 80>;
         u64, NoValue: Dims<8, 19, 80>;
@@ -128,12 +111,6 @@ pub static SHIPPED: Tuning = Tuning {
     },
     // The shapes for sampling, splitting, finishing and later rounds.
     adaptive: table! { Adaptive:
-        // For 99 KiB or more.
-        u64, NoValue: Sample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
-        u128, NoValue: WideSample, Dims<8, 12, 80>, Dims<8, 15, 128>, Dims<12, 5, 80>;
-        u32, AlignedU32: Sample, Dims<12, 20, 80>, Dims<16, 15, 64>, Dims<12, 11, 80>;
-        u64, AlignedU32: Dims<32, 9, 64>, Dims<12, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
-        // For any card.
         u32, NoValue: Sample, Dims<8, 32, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
         u64, NoValue: WideSample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
         u128, NoValue: Dims<16, 5, 64>, Dims<8, 12, 80>, Dims<8, 11, 128>, Dims<12, 5, 80>;
@@ -151,12 +128,7 @@ pub static SHIPPED: Tuning = Tuning {
         u16, u32: Sample, Dims<8, 17, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
         u16, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<12, 7, 80>;
     },
-    // Few ways make long runs even of small tiles, and need few samples.
-    short_adaptive: table! { Adaptive:
-        u64, NoValue: WideSample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
-        u32, AlignedU32: Sample, Dims<8, 19, 80>, Dims<16, 15, 64>, Dims<12, 11, 80>;
-        u64, AlignedU32: WideSample, Dims<8, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
-    },
+    short_adaptive: &[],
     partition: table! { Partition:
         u32, NoValue: Dims<8, 32, 80>;
         u64, NoValue: Dims<8, 20, 80>;
@@ -183,4 +155,48 @@ pub static SHIPPED: Tuning = Tuning {
     max_merge_tile: u32::MAX,
     most_placed: 2000,
     most_searched: 30_000,
+};
+
+/// Compute capabilities 8.6, 8.9 and 12.0: the A10, L4 and L40, and RTX 30, 40 and 50 cards.
+pub static SHARED_99K: Tuning = Tuning {
+    eight_bit: join! { EightBit: table! { EightBit:
+        u8, u32: Dims<12, 22, 80>;
+        u16, u32: Dims<12, 20, 80>;
+        u32, u32: Dims<12, 18, 80>;
+        u64, u32: Dims<12, 14, 80>;
+    }, SHARED_64K.eight_bit },
+    one_block: join! { OneBlock: table! { OneBlock:
+        u32, NoValue: Dims<32, 17, 64>;
+        u128, NoValue: Dims<16, 7, 128>;
+        u32, u32: Dims<16, 15, 128>;
+    }, SHARED_64K.one_block },
+    adaptive: join! { Adaptive: table! { Adaptive:
+        u64, NoValue: Sample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
+        u128, NoValue: WideSample, Dims<8, 12, 80>, Dims<8, 15, 128>, Dims<12, 5, 80>;
+        u32, AlignedU32: Sample, Dims<12, 20, 80>, Dims<16, 15, 64>, Dims<12, 11, 80>;
+        u64, AlignedU32: Dims<32, 9, 64>, Dims<12, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
+    }, SHARED_64K.adaptive },
+    // Shorter inputs make fewer buckets, so small tiles still give long runs, and few samples do.
+    short_adaptive: table! { Adaptive:
+        u64, NoValue: WideSample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
+        u32, AlignedU32: Sample, Dims<8, 19, 80>, Dims<16, 15, 64>, Dims<12, 11, 80>;
+        u64, AlignedU32: WideSample, Dims<8, 14, 80>, Dims<12, 15, 80>, Dims<12, 9, 80>;
+    },
+    ..SHARED_64K
+};
+
+/// Compute capabilities 8.0, 9.0 and 10.0: the A100, H100 and B200.
+pub static SHARED_163K: Tuning = Tuning {
+    counting: join! { Counting:
+        &[Counting::of::<u16, Dims<32, 4, 64>, 32768>()], SHARED_99K.counting
+    },
+    one_block: join! { OneBlock: table! { OneBlock:
+        u64, NoValue: Dims<16, 23, 128>;
+        u32, u32: Dims<16, 15, 128>;
+        u32, u32: Dims<16, 17, 64>;
+    }, SHARED_99K.one_block },
+    many_blocks: join! { OneBlock: SHARED_99K.many_blocks, table! { OneBlock:
+        u32, u32: Dims<16, 17, 64>;
+    } },
+    ..SHARED_99K
 };

@@ -1,16 +1,19 @@
 //! Shapes for tests.
 
-use super::{Adaptive, EightBit, OneBlock, OneWarp, Partition, SHIPPED, Tuning, TwoBit};
+use super::choice::Tuning;
+use super::families::{Adaptive, EightBit, OneBlock, OneWarp, Partition, TwoBit};
+use super::tables::SHIPPED;
 use crate::data::NoValue;
 use crate::simt::Dims;
 
 type Tiny = Dims<2, 3, 0>;
 
-/// Tiles of under 200 keys and few ways, with which a few thousand keys reach every level and fallback.
+/// Tiles of under 200 keys and few buckets, with which a few thousand keys reach every level and fallback.
 /// These kernels run on the emulator alone.
 pub static TINY: Tuning = Tuning {
     two_bit: every!(TwoBit: u8, u16, u32, u64, u128; (u32, u64); (Tiny)),
     eight_bit: every!(EightBit: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Tiny)),
+    quick_block: &[],
     one_block: every!(OneBlock: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Tiny)),
     quick_warp: every!(OneWarp: u32, u64, u128; (NoValue, u32, u64); (Dims<1, 1, 0>)),
     one_warp: every!(OneWarp: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Dims<2, 2, 0>)),

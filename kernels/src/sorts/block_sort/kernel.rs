@@ -174,11 +174,6 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
             tile.block.sync();
             return Outcome::Sorted;
         }
-        self.bins.sort(
-            tile,
-            proxies,
-            Bounds { min: 0, max: word(span, tile.len - 1) },
-            is_lossy,
-        )
+        self.bins.sort(tile, proxies, Bounds { min: 0, max: word(span, tile.len - 1) }, is_lossy)
     }
 }

@@ -1,0 +1,78 @@
+//! What a tuning chooses: the kernels for each width of key and value, and the thresholds.
+
+use super::families::{Adaptive, Counting, EightBit, Family, OneBlock, OneWarp, Partition, TwoBit};
+use super::single;
+use crate::kernel::Info;
+
+/// The kernels and thresholds for one class of device. In each list, a sort takes the first family
+/// that has the right widths.
+#[derive(Clone, Copy)]
+pub struct Tuning {
+    /// The radix sort with 2-bit digits.
+    pub two_bit: &'static [TwoBit],
+    /// Onesweep: the radix sort with 8-bit digits and decoupled look-back.
+    pub eight_bit: &'static [EightBit],
+    /// The counting sort.
+    pub counting: &'static [Counting],
+    /// The warp sort for so few spans that only its latency matters.
+    pub quick_warp: &'static [OneWarp],
+    /// The warp sort for many spans.
+    pub one_warp: &'static [OneWarp],
+    /// The block sort for a few short spans. Each thread has few keys, which lowers its latency.
+    pub quick_block: &'static [OneBlock],
+    /// The block sort for a block that has its multiprocessor to itself.
+    pub one_block: &'static [OneBlock],
+    /// The block sort for many spans: up to four families for any widths, by ascending tile.
+    pub many_blocks: &'static [OneBlock],
+    /// The adaptive sort.
+    pub adaptive: &'static [Adaptive],
+    /// Families that take its place for up to 2^25 keys.
+    pub short_adaptive: &'static [Adaptive],
+    /// The pass that divides an input into parts for the adaptive sort.
+    pub partition: &'static [Partition],
+    /// An input is divided into parts if it would fill more than this many blocks of the adaptive sort.
+    pub partition_above: u32,
+    /// The blocks that each part should fill.
+    pub part_blocks: u32,
+    /// The samples to draw for each part.
+    pub part_samples: u32,
+    /// How much larger than expected a part may be, in thousandths.
+    pub part_slack: u32,
+    /// The most buckets that one adaptive split makes.
+    pub max_buckets: u32,
+    /// The counting sort needs this many keys for each possible value to repay its histogram.
+    pub keys_per_counter: u64,
+    /// The bytes that the look-back of the eight-bit sort may take, beyond an eighth of the data.
+    pub look_back_bytes: u64,
+    /// From this many bytes of keys on, a numeric sort that may not write its input checks the keys
+    /// before it copies them. For fewer, the copy costs less than the launches that the check adds.
+    pub least_checked_bytes: u64,
+    /// A top-k sorts whole rows, unless narrowing them down first saves it this many keys.
+    pub least_saving: u64,
+    /// A top-k always narrows down rows that are wider than this, as they need more than a block.
+    pub widest_sorted: u32,
+    /// A bound on the tile of the merge sort.
+    pub max_merge_tile: u32,
+    /// Below this many elements for each multiprocessor, a merge does a binary search for each.
+    pub most_placed: u32,
+    /// Below this many, each block of a merge searches the merge path itself, which saves a launch.
+    pub most_searched: u32,
+}
+
+impl Tuning {
+    /// Every kernel that a sort under this tuning can launch.
+    pub fn kernels(&self) -> Vec<&'static Info> {
+        fn all<F: Family>(families: &'static [F]) -> impl Iterator<Item = &'static Info> {
+            families.iter().flat_map(F::kernels)
+        }
+        let radix = all(self.two_bit).chain(all(self.eight_bit)).chain(all(self.counting));
+        let short = all(self.quick_warp)
+            .chain(all(self.one_warp))
+            .chain(all(self.quick_block))
+            .chain(all(self.one_block))
+            .chain(all(self.many_blocks));
+        let adaptive =
+            all(self.adaptive).chain(all(self.short_adaptive)).chain(all(self.partition));
+        single::kernels().into_iter().chain(radix).chain(short).chain(adaptive).collect()
+    }
+}
