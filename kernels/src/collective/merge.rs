@@ -1,12 +1,12 @@
-//! Merging in shared memory, and the sure way to sort a tile: a merge sort.
+//! Merging in shared memory, and a merge sort of a tile, which works for any keys.
 
 use super::{BlockScan, network};
 use crate::simt::{Block, Shape, opaque, strided};
 
-/// Where the stable merge of `start..middle` with `middle..end` is in the left run, once it has
-/// taken `taken` elements. `less(a, b)` compares the elements in two slots.
+/// The merge path search. Returns the slot that a stable merge of `start..middle` with `middle..end`
+/// has reached in the left run after `taken` outputs. `less(a, b)` compares the elements in two slots.
 ///
-/// Whatever `less` says, it is asked about no slot outside the runs, and the cut is a possible one.
+/// Even if `less` is inconsistent, it is called only on slots in the runs, and the result is in range.
 pub fn merge_cut(
     [start, middle, end]: [u32; 3],
     taken: u32,
@@ -24,8 +24,7 @@ pub fn merge_cut(
 /// Sorts the `len` elements that `read` and `write` reach by their slots. Up to a multiple of
 /// `S::ITEMS`, further slots must hold the greatest element. Ends with a barrier.
 ///
-/// A thread sits out each merge that would leave its elements in place. So the nearer they are to
-/// their order, the less this costs.
+/// A thread skips each merge that would leave its elements in place, so nearly sorted input is cheaper.
 pub fn merge_sort<S: Shape, T: Copy + Default + PartialOrd>(
     block: Block<S>,
     block_scan: BlockScan<S>,
@@ -45,7 +44,7 @@ pub fn merge_sort<S: Shape, T: Copy + Default + PartialOrd>(
     for level in strided(0, (len / S::ITEMS).next_power_of_two().ilog2(), 1) {
         let start = (block.thread() & u32::MAX << (level + 1)) * S::ITEMS;
         let [middle, end] = [1, 2].map(|runs| (start + runs * (S::ITEMS << level)).min(len));
-        // This thread's slot that is nearest to the other run, and that run's nearest.
+        // This thread's elements move only if the closest of them overlaps the other run.
         let (mut cut, right) = ((first + S::ITEMS).min(middle), first.max(middle));
         let moves = right < end && read(right) < read(cut - 1);
         if moves {
@@ -56,11 +55,11 @@ pub fn merge_sort<S: Shape, T: Copy + Default + PartialOrd>(
 
         let mut items = S::items(|_| T::default());
         if moves {
-            // The left run's share, reversed, and then the right run's, make a valley.
+            // The left run's share, reversed, and then the right run's, form a bitonic sequence.
             let from_left = cut - if first == start { start } else { previous_cut };
             let (down, up) = (cut.wrapping_sub(1), middle + first - cut);
             items = S::items(|i| read(if i < from_left { down - i } else { up + i }));
-            network::sort_valley::<S, T>(&mut items);
+            network::bitonic_merge::<S, T>(&mut items);
         }
         if block.any(moves) {
             if moves {

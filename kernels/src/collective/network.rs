@@ -35,9 +35,9 @@ fn merge_step<S: Shape, T: Copy + PartialOrd, const RUN: u32, const DISTANCE: u3
     }
 }
 
-/// Sorts a thread's items if they descend and then ascend, by a bitonic merge. If their number is a
-/// power of two, any rotation of that will do.
-pub fn sort_valley<S: Shape, T: Copy + PartialOrd>(items: &mut S::Items<T>) {
+/// Sorts a thread's items if they descend and then ascend. If their number is a power of two, any
+/// bitonic sequence will do.
+pub fn bitonic_merge<S: Shape, T: Copy + PartialOrd>(items: &mut S::Items<T>) {
     for step in 0..5 {
         let distance = 16 >> step;
         for low in 0..S::ITEMS {

@@ -1,4 +1,4 @@
-//! What a stable comparison sort compares.
+//! The element of a stable merge sort: an ordinal with its input position.
 
 use core::cmp::Ordering;
 
@@ -18,7 +18,7 @@ impl<K: Word> PartialOrd for Ranked<K> {
         Some((self.ordinal, self.position).cmp(&(other.ordinal, other.position)))
     }
 
-    /// The same as a tuple's, without its branch.
+    /// Compares as a tuple does, but without a branch.
     fn lt(&self, other: &Self) -> bool {
         (self.ordinal < other.ordinal)
             | (self.ordinal == other.ordinal) & (self.position < other.position)

@@ -43,7 +43,7 @@ pub struct Bounds<K> {
 unsafe impl<K: Word> Plain for Bounds<K> {}
 
 impl<K: Word> Default for Bounds<K> {
-    /// The bounds of nothing.
+    /// The identity of [`include`](Self::include).
     fn default() -> Self {
         Self { min: K::MAX, max: K::ZERO }
     }
@@ -78,7 +78,7 @@ pub struct BlockScan<S> {
 }
 
 impl<S: Shape> BlockScan<S> {
-    /// Takes the memory.
+    /// Takes its shared memory from the arena.
     pub fn carve(arena: &mut Arena) -> Self {
         Self { slots: arena.take(S::WARPS), shape: PhantomData }
     }

@@ -41,15 +41,17 @@ mod borrow;
 #[cfg(target_arch = "nvptx64")]
 mod convergent;
 mod global;
+mod opaque;
 mod plain;
 mod shape;
 mod shared;
 mod user;
 pub mod warp;
 
-pub use block::{Block, opaque, strided};
+pub use block::{Block, strided};
 pub use borrow::decrement_if_less;
 pub use global::{Global, Pending, give_way, poll};
+pub use opaque::opaque;
 pub use plain::Plain;
 pub use shape::{Dims, Registers, Shape};
 pub use shared::{Arena, Counter, Shared};

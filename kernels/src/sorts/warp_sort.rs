@@ -134,7 +134,7 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
                 let distance = 1 << (level - step);
                 Self::keep(&mut items, distance, |_, mine| Self::partner(mine, distance));
             }
-            network::sort_valley::<S, _>(&mut items);
+            network::bitonic_merge::<S, _>(&mut items);
         }
         for i in 0..S::ITEMS {
             match V::STABLE {

@@ -137,9 +137,9 @@ family!(Adaptive {
 });
 
 impl Adaptive {
-    /// The tile of `Sample` is the room for samples, and those of `Bucket` and `Round` are a
-    /// bucket's capacity. The kernel of `Round` holds every step, so to compile quickly it must have
-    /// few items.
+    /// The tile of `Sample` is the largest sample, and those of `Bucket` and `Round` are a bucket's
+    /// capacity. The kernel of `Round` contains every step, so it compiles quickly only if each
+    /// thread has few keys.
     pub const fn of<
         K: Word,
         V: Payload,
