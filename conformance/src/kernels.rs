@@ -3,14 +3,17 @@
 use anyhow::{Result, ensure};
 use gpusort::internals::tuning::{Family, SHIPPED, single};
 use gpusort::internals::{Info, Tuning, is_loaded, shared_memory, shipped_tuning, tune};
-use gpusort::{Algorithm, FloatOrder, Gpu};
+use gpusort::{Aggregate, Algorithm, FloatOrder, Gpu};
 use gpusort_inputs::Distribution::{self, And3, Outlier, Reversed, Uniform, Zipf};
 use gpusort_inputs::{TestKey, for_each_key};
 use gpusort_test_functions::ByA;
 
 use super::bit_range::BitRange;
 use super::check::{Parts, Trial, noise};
-use super::{Case, Needs, Rig, Setup, fields, functions, parts, primitives, ranges, signed, top_k};
+use super::{
+    Case, Needs, Rig, Setup, after_sort, fields, functions, parts, primitives, ranges, signed,
+    top_k,
+};
 
 pub fn cases() -> Vec<Case> {
     let case = |name: &str, needs, run| Case { name: format!("kernels_{name}"), needs, run };
@@ -155,9 +158,15 @@ fn singles(rig: &Rig) -> Result<()> {
         primitives::check_lower_bounds::<K>(gpu, len)?;
         primitives::check_runs::<K, u32>(gpu, &keys)?;
         primitives::check_scatters::<K, u32, u8>(gpu, len)?;
+        after_sort::check_merge::<K, u32>(gpu, keys.clone(), len / 3, false)?;
+        after_sort::check_unique::<K, u32>(gpu, &keys)?;
+        after_sort::check_reduce_by_key::<K, f32>(gpu, &keys, Aggregate::Sum)?;
+        after_sort::check_reduce_by_key::<K, i64>(gpu, &keys, Aggregate::Least)?;
         top_k::check(&shipped_tuning(gpu), &keys, len, 5, false)?
     });
     primitives::check_scans::<u32>(gpu, len, 1).and(primitives::check_scans::<u64>(gpu, len, 1))?;
+    after_sort::check_scan::<f32>(gpu, len, &Parts::Whole, true)?;
+    after_sort::check_scan::<f64>(gpu, len, &Parts::Segments(vec![1, 9, 8000]), false)?;
     Trial { parts: Parts::Segments(vec![1, 9, 99]), ..Trial::of(100, Uniform) }
         .sort::<u32, ()>(gpu)?;
     let numeric =

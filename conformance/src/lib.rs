@@ -1,6 +1,7 @@
 //! One suite for the emulator and for a GPU through each driver. A test is named `rig::case`, and
 //! shows as ignored if its rig is missing.
 
+mod after_sort;
 mod bit_range;
 mod callers;
 mod check;
@@ -219,6 +220,7 @@ pub fn run() -> ExitCode {
             fields::cases,
             functions::cases,
             primitives::cases,
+            after_sort::cases,
             kernels::cases,
             options::cases,
             parts::cases,

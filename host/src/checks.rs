@@ -19,6 +19,11 @@ pub fn check_short(what: &'static str, len: usize) -> Result<u32> {
     if len <= limit { Ok(len as u32) } else { Err(Error::TooLong { what, len, limit }) }
 }
 
+/// Checks that `len` elements make rows of `width`. Only a length of zero makes rows of zero.
+pub fn check_rows(width: usize, len: usize) -> Result<()> {
+    if len.is_multiple_of(width) { Ok(()) } else { Err(Error::BadWidth { width, len }) }
+}
+
 /// Checks that integers up to `max_index` can hold every count from zero to `len` inclusive.
 pub fn check_counting(max_index: u64, len: usize) -> Result<()> {
     if len as u64 <= max_index { Ok(()) } else { Err(Error::IndexTooNarrow { len }) }

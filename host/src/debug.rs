@@ -5,8 +5,8 @@ use std::fmt;
 use crate::*;
 
 macro_rules! by_name {
-    ($($name:ident $(<$($life:lifetime $(,)?)? $($parameter:ident)?>)?),*) => {$(
-        impl $(<$($parameter)?>)? fmt::Debug for $name $(<$($life,)? $($parameter)?>)? {
+    ($($name:ident $(<$($life:lifetime $(,)?)? $($parameter:ident),*>)?),*) => {$(
+        impl $(<$($parameter),*>)? fmt::Debug for $name $(<$($life,)? $($parameter),*>)? {
             fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 f.debug_struct(stringify!($name)).finish_non_exhaustive()
             }
@@ -18,5 +18,6 @@ by_name! {
     Argsort<'_, K>, ArgsortColumns<'_>, ArgsortHost<'_, K>, Event, Gather<'_, T>, Graph<B>,
     IsSorted<'_, K>, LowerBound<'_, K>, Partition<'_, T>, RunLengthEncode<'_, K>, Scan<'_, T>,
     Scatter<'_, T>, Select<'_, T>, Sort<'_, K>, SortBy<'_, C>, SortColumns<'_>, SortHost<'_, K>,
-    Sorted<'_, K>, SortedWithIndices<'_, K>, TopK<'_, K>, Total<'_, T>, Transform<'_, F>
+    Sorted<'_, K>, SortedWithIndices<'_, K>, TopK<'_, K>, Total<'_, T>, Transform<'_, F>,
+    Merge<'_, K>, MergePairs<'_, K, V>, ReduceByKey<'_, K, V>, Unique<'_, K>
 }

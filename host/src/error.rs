@@ -89,9 +89,9 @@ pub enum Error {
     /// or an operation took a negative `len_from` as zero.
     #[error("an operation on this stream met an index that was out of range, or a negative length")]
     IndexOutOfRange,
-    /// A sort had bad offsets, and moved nothing. Offsets on the device are reported by a later wait.
+    /// A sort or a scan had bad offsets, and wrote nothing. A later wait reports offsets on the device.
     #[error(
-        "a sort of segments did nothing, as its offsets decrease, overlap or are outside its keys"
+        "a sort or scan of segments did nothing, as its offsets decrease, overlap or are out of range"
     )]
     BadOffsets,
     /// A user's function panicked, in an operation that was queued earlier.

@@ -33,8 +33,11 @@ pub trait UnsignedKey: Key {}
 /// range.
 pub trait Index: Key {}
 
+/// An integer or a float of 32 or 64 bits, which can be scanned and reduced by key.
+pub trait Number: Key {}
+
 /// An integer of 32 or 64 bits, which can be summed. Sums wrap.
-pub trait Addend: Key {}
+pub trait Addend: Number {}
 
 /// An integer of up to 64 bits, as a flag: it is set unless it is zero.
 pub trait Flag: Key {}
@@ -60,6 +63,7 @@ macro_rules! members {
 members! {
     UnsignedKey: u8, u16, u32, u64, u128, usize;
     Index: u32, u64, i32, i64;
+    Number: u32, u64, usize, i32, i64, isize, f32, f64;
     Addend: u32, u64, usize, i32, i64, isize;
     Flag: u8, u16, u32, u64, usize, i8, i16, i32, i64, isize;
 }

@@ -24,6 +24,7 @@
 //! | keep the input, or order NaNs as NumPy does | [`Gpu::sorted`], [`FloatOrder`] |
 //! | sort structs or tables | [`Gpu::sort_by_fields`], [`Gpu::sort_columns`], [`Gpu::sort_by`] |
 //! | sort host memory with options | [`Gpu::sort_host`] |
+//! | merge, group or search sorted keys | [`Gpu::merge`], [`Gpu::unique`], [`Gpu::reduce_by_key`], [`Gpu::lower_bound`] |
 //! | build something else | [`Gpu::exclusive_scan`], [`Gpu::select`], [`Gpu::scatter`], [`Gpu::module`] |
 //!
 //! Every result equals that of [`slice::sort_by`] bit for bit: ties keep their input order, and
@@ -83,7 +84,7 @@ pub use gpusort_kernels::{Comparator, Function};
 pub use graph::Graph;
 pub use host_sort::{ArgsortHost, Progress, SortHost, sort};
 pub use interop::RawSlice;
-pub use key::{Addend, Flag, Index, Key, UnsignedKey};
+pub use key::{Addend, Flag, Index, Key, Number, UnsignedKey};
 pub use memory::{Buffer, Data, DataMut, Pinned, View, ViewMut};
 pub use module::{Kernel, Launch, Module};
 pub use ops::*;

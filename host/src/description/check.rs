@@ -2,7 +2,9 @@
 
 use super::sort::{Description, KeysOut, Spans};
 use crate::algorithm::Algorithm;
-use crate::checks::{check_counting, check_len, check_len_from, check_numbering, check_short};
+use crate::checks::{
+    check_counting, check_len, check_len_from, check_numbering, check_rows, check_short,
+};
 use crate::error::{Error, Result};
 
 impl Description {
@@ -69,16 +71,13 @@ impl Description {
         match self.spans {
             Spans::Whole => Ok(()),
             _ if algorithm != Algorithm::Adaptive => Err(Error::WholeBuffersOnly { algorithm }),
-            // Only a length of zero is a multiple of a width of zero.
-            Spans::Rows { width, .. } if !len.is_multiple_of(width) => {
-                Err(Error::BadWidth { width, len })
-            }
+            Spans::Rows { width, .. } => check_rows(width, len),
             // n segments need n + 1 offsets, so the list cannot be empty.
             Spans::Segments { offsets } if offsets.len == 0 => {
                 Err(Error::LengthMismatch { what: "list of offsets", expected: 1, found: 0 })
             }
             Spans::Ranges { starts, ends } => check_len("list of ends", starts.len, ends.len),
-            Spans::Rows { .. } | Spans::Segments { .. } => Ok(()),
+            Spans::Segments { .. } => Ok(()),
         }
     }
 }

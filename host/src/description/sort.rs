@@ -66,6 +66,12 @@ impl Spans {
         Self::Rows { width, pitch: width }
     }
 
+    /// Applies the `rows` or the `segments` option, of which an operation can have only one.
+    pub fn set(&mut self, spans: Self, conflict: &mut Conflict) {
+        let earlier = std::mem::replace(self, spans);
+        conflict.note((!matches!(earlier, Self::Whole)).then(|| earlier.option()), spans.option());
+    }
+
     /// The builder method that asks for these spans.
     fn option(self) -> &'static str {
         match self {
@@ -100,8 +106,7 @@ impl Description {
 
     /// Applies `rows`, `segments` or `segment_ranges`, of which a sort can have only one.
     pub fn set_spans(&mut self, spans: Spans, conflict: &mut Conflict) {
-        let earlier = std::mem::replace(&mut self.spans, spans);
-        conflict.note((!matches!(earlier, Spans::Whole)).then(|| earlier.option()), spans.option());
+        self.spans.set(spans, conflict);
     }
 
     /// The length as a kernel parameter.

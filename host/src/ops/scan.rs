@@ -1,10 +1,12 @@
 //! Running sums.
 
+use gpusort_kernels::data::Encoding;
+
 use super::options::scratch_methods;
-use crate::checks::check_len;
-use crate::description::Array;
+use crate::checks::{check_counting, check_len, check_rows, check_short};
+use crate::description::{Array, Spans};
 use crate::queue::Call;
-use crate::{Addend, Buffer, Data, DataMut, Gpu, Result, key, plan};
+use crate::{Buffer, Data, DataMut, Gpu, Index, Number, Result, key, plan};
 
 /// Running sums, begun by [`Gpu::exclusive_scan`] or [`Gpu::inclusive_scan`].
 #[must_use = "nothing is added up until `run` or `run_into` is called"]
@@ -13,10 +15,15 @@ pub struct Scan<'a, T> {
     terms: Array,
     initial: Option<T>,
     inclusive: bool,
+    spans: Spans,
 }
 
 impl Gpu {
-    /// Begins to find, for each term, the wrapping sum of those before it.
+    /// Begins to find, for each term, the sum of those before it. Integers wrap.
+    ///
+    /// Floats are added in a fixed order, so the same input gives the same bits on every run. That
+    /// order is not from left to right, so the last bits may differ from those of a loop, and a sum may
+    /// be a rounding error below the one before it even if no term is negative.
     ///
     /// ```
     /// # let gpu = gpusort::Gpu::emulated();
@@ -24,9 +31,15 @@ impl Gpu {
     /// assert_eq!(gpu.exclusive_scan(&lengths).run()?.to_vec()?, [0, 3, 3]);
     /// # Ok::<(), gpusort::Error>(())
     /// ```
-    pub fn exclusive_scan<'a, T: Addend>(&'a self, terms: &'a impl Data<T>) -> Scan<'a, T> {
+    pub fn exclusive_scan<'a, T: Number>(&'a self, terms: &'a impl Data<T>) -> Scan<'a, T> {
         let mut call = Call::new(self);
-        Scan { terms: call.input("source", terms.lend()), call, initial: None, inclusive: false }
+        Scan {
+            terms: call.input("source", terms.lend()),
+            call,
+            initial: None,
+            inclusive: false,
+            spans: Spans::Whole,
+        }
     }
 
     /// Like [`exclusive_scan`](Self::exclusive_scan), but each sum includes its own term.
@@ -37,23 +50,49 @@ impl Gpu {
     /// assert_eq!(sums.to_vec()?, [13, 13, 15]);
     /// # Ok::<(), gpusort::Error>(())
     /// ```
-    pub fn inclusive_scan<'a, T: Addend>(&'a self, terms: &'a impl Data<T>) -> Scan<'a, T> {
+    pub fn inclusive_scan<'a, T: Number>(&'a self, terms: &'a impl Data<T>) -> Scan<'a, T> {
         Scan { inclusive: true, ..self.exclusive_scan(terms) }
     }
 }
 
-impl<'a, T: Addend> Scan<'a, T> {
-    /// Starts the sums from `initial`, and not from zero.
+impl<'a, T: Number> Scan<'a, T> {
+    /// Starts the sums of each row or segment, or of the whole, from `initial`, and not from zero.
     pub fn starting_at(mut self, initial: T) -> Self {
         self.call.conflict.set_once("starting_at", &mut self.initial, initial);
         self
     }
 
+    /// Scans each row of `width` terms on its own. There may be at most 2^31 terms.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// let sums = gpu.inclusive_scan(&gpu.upload(&[0.5f32, 0.25, 1.0, 2.0])?).rows(2).run()?;
+    /// assert_eq!(sums.to_vec()?, [0.5, 0.75, 1.0, 3.0]);
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
+    pub fn rows(mut self, width: usize) -> Self {
+        self.spans.set(Spans::rows(width), &mut self.call.conflict);
+        self
+    }
+
+    /// Scans each segment `offsets[i]..offsets[i + 1]` on its own, and writes nothing outside them.
+    /// There may be at most 2^31 terms.
+    ///
+    /// If the offsets are negative, decrease or pass the end of the terms, nothing is written, and the
+    /// next wait on this stream returns [`Error::BadOffsets`](crate::Error::BadOffsets).
+    pub fn segments<I: Index>(mut self, offsets: &'a impl Data<I>) -> Self {
+        let offsets = self.call.input("offset buffer", offsets.lend()).of_index::<I>();
+        self.spans.set(Spans::Segments { offsets }, &mut self.call.conflict);
+        self
+    }
+
     scratch_methods!();
 
-    /// Queues the scan, into a new buffer.
+    /// Queues the scan, into a new buffer. Sums that are outside all segments are zero.
     pub fn run(self) -> Result<Buffer<T>> {
-        let mut sums = self.call.gpu.for_result(self.terms.len)?;
+        let (gpu, len) = (self.call.gpu, self.rehearsal()?.to.len);
+        let has_gaps = matches!(self.spans, Spans::Segments { .. });
+        let mut sums = if has_gaps { gpu.zeros(len) } else { gpu.for_result(len) }?;
         self.run_into(&mut sums)?;
         Ok(sums)
     }
@@ -71,7 +110,24 @@ impl<'a, T: Addend> Scan<'a, T> {
 
     fn checked(&self, to: Array) -> Result<plan::Scan> {
         check_len("destination", self.terms.len, to.len)?;
+        let Self { terms: from, inclusive, spans, .. } = *self;
+        match spans {
+            Spans::Whole | Spans::Ranges { .. } => {}
+            Spans::Rows { width, .. } => {
+                check_short("a scan of rows", from.len)?;
+                check_rows(width, from.len)?;
+            }
+            Spans::Segments { offsets } => {
+                check_short("a scan of segments", from.len)?;
+                check_short("a list of offsets", offsets.len)?;
+                // Kernels compare offsets as unsigned, so a negative one must read as past the end.
+                check_counting(offsets.max_index(), from.len)?;
+                // n segments need n + 1 offsets, so the list cannot be empty.
+                check_len("list of offsets", offsets.len.max(1), offsets.len)?;
+            }
+        }
+        let of_floats = key::encoding::<T>() == Encoding::Float;
         let initial = self.initial.map_or(0, key::bits) as u64;
-        Ok(plan::Scan { from: self.terms, to, initial, inclusive: self.inclusive })
+        Ok(plan::Scan { from, to, initial, inclusive, of_floats, spans })
     }
 }

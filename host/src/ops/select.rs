@@ -183,13 +183,22 @@ impl<'a, K: Key> RunLengthEncode<'a, K> {
         let mut call = self.call;
         let lengths = call.output("length buffer", lengths.lend_mut()).of_index::<I>();
         let canonical = key::canonical::<K>(self.float_order);
-        run_into(call, self.keys, Selection::Runs { lengths, canonical }, keys, count)
+        run_into(
+            call,
+            self.keys,
+            Selection::Runs { lengths: Some(lengths), canonical, inverse: None },
+            keys,
+            count,
+        )
     }
 
     fn rehearsal(&self) -> Result<plan::Select> {
         let lengths = Array::placeholder::<u64>(self.keys.len);
         let canonical = key::canonical::<K>(self.float_order);
-        rehearsal::<K>(self.keys, Selection::Runs { lengths, canonical })
+        rehearsal::<K>(
+            self.keys,
+            Selection::Runs { lengths: Some(lengths), canonical, inverse: None },
+        )
     }
 }
 
@@ -217,7 +226,8 @@ fn checked<T>(select: plan::Select) -> Result<plan::Select> {
         Selection::Flagged { flags } | Selection::Partition { flags } => {
             check_len("flag buffer", len, flags.len)?
         }
-        Selection::Runs { lengths, .. } => {
+        Selection::Runs { lengths: None, .. } => {}
+        Selection::Runs { lengths: Some(lengths), .. } => {
             check_counting(lengths.max_index(), len)?;
             check_len("length buffer", len, lengths.len)?;
         }

@@ -2,24 +2,29 @@
 
 use gpusort_kernels::collective::LookBack;
 use gpusort_kernels::primitives::scan::Params;
-use gpusort_kernels::tuning::single::SCAN;
+use gpusort_kernels::primitives::segmented_scan::{self, Segments};
+use gpusort_kernels::tuning::single::{MARK_SEGMENTS, SCAN, SEGMENTED_SCAN};
 
 use super::planner::{Operation, Plan, tiles};
 use crate::Result;
-use crate::description::Array;
+use crate::description::{Array, Spans};
 
-/// The wrapping prefix sums of integers of 32 or 64 bits.
+/// The prefix sums of each span, for integers or floats of 32 or 64 bits.
 pub(crate) struct Scan {
     pub from: Array,
     pub to: Array,
     pub initial: u64,
     pub inclusive: bool,
+    pub of_floats: bool,
+    pub spans: Spans,
 }
 
 impl Operation for Scan {
     fn plan(&self, plan: &mut Plan) -> Result<()> {
         let len = self.from.len as u64;
-        if len > 0 {
+        if self.of_floats || !matches!(self.spans, Spans::Whole) {
+            plan.segmented_scan(self);
+        } else if len > 0 {
             let look_back = plan.zeroed(|plan| plan.scan_states(1, self.from.element_bytes, len));
             plan.launch_scan(self, len, look_back);
         }
@@ -48,12 +53,61 @@ impl Plan<'_> {
 
     /// Replaces each count by the sum of those before it.
     pub(super) fn prefix_sum(&mut self, counts: Array, len: u64, look_back: LookBack<2>) {
-        let scan = Scan { from: counts, to: counts, initial: 0, inclusive: false };
+        let scan = Scan {
+            from: counts,
+            to: counts,
+            initial: 0,
+            inclusive: false,
+            of_floats: false,
+            spans: Spans::Whole,
+        };
         self.launch_scan(&scan, len, look_back);
     }
 
+    fn segmented_scan(&mut self, scan: &Scan) {
+        let Scan { from, to, initial, inclusive, of_floats, spans } = *scan;
+        let (kernel, len) = (SEGMENTED_SCAN.of(from.element_bytes), from.len as u64);
+        let tiles = tiles(kernel, len).max(1);
+        let (look_back, segments) = self.zeroed(|plan| {
+            let segments = match spans {
+                Spans::Segments { offsets } => Segments {
+                    offsets: offsets.integers(),
+                    count: offsets.len as u32,
+                    len: len as u32,
+                    heads: plan.take(tiles * u64::from(kernel.tile / 32) + 1),
+                    is_refused: plan.take(1u32),
+                    faults: plan.faults(),
+                },
+                _ => Segments::NONE,
+            };
+            (plan.look_back(1, tiles), segments)
+        });
+        if segments.count > 0 {
+            self.launch(
+                &MARK_SEGMENTS,
+                segments.count.div_ceil(MARK_SEGMENTS.threads).into(),
+                segments,
+            );
+        }
+        let width =
+            if let Spans::Rows { width, .. } = spans { width.min(from.len) as u32 } else { 0 };
+        let (from, to) = (from.start, to.start);
+        let params = segmented_scan::Params {
+            from,
+            to,
+            len,
+            initial,
+            inclusive,
+            of_floats,
+            width,
+            segments,
+            look_back,
+        };
+        self.launch(kernel, tiles, params);
+    }
+
     fn launch_scan(&mut self, scan: &Scan, len: u64, look_back: LookBack<2>) {
-        let Scan { from, to, initial, inclusive } = *scan;
+        let Scan { from, to, initial, inclusive, .. } = *scan;
         let kernel = SCAN.of(from.element_bytes);
         let params = Params { from: from.start, to: to.start, len, initial, inclusive, look_back };
         self.launch(kernel, tiles(kernel, len), params);

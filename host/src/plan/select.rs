@@ -32,9 +32,18 @@ pub(crate) enum Selection {
     },
     /// The first of each run of equal elements. `lengths` receives the length of each run.
     Runs {
-        lengths: Array,
+        lengths: Option<Array>,
+        inverse: Option<Inverse>,
         canonical: Canonical,
     },
+}
+
+/// Asks for the number of each element's run, at the index that the element had before a sort.
+#[derive(Clone, Copy)]
+pub(crate) struct Inverse {
+    pub run_numbers: Array,
+    /// Those indices.
+    pub origins: Array,
 }
 
 impl Operation for Select {
@@ -49,9 +58,16 @@ impl Operation for Select {
             Selection::Flagged { flags } | Selection::Partition { flags } => {
                 (flags, Canonical::IDENTITY, Integers::NONE)
             }
+            Selection::Runs { lengths: None, canonical, .. } => (from, canonical, Integers::NONE),
             Selection::Runs { canonical, .. } => {
                 (from, canonical, plan.take_indices(Len::of(len)).integers())
             }
+        };
+        let [run_numbers, origins] = match selection {
+            Selection::Runs { inverse: Some(Inverse { run_numbers, origins }), .. } => {
+                [run_numbers, origins].map(Array::integers)
+            }
+            _ => [Integers::NONE; 2],
         };
         let keeps_all = matches!(selection, Selection::Partition { .. });
         if keeps_all {
@@ -70,10 +86,12 @@ impl Operation for Select {
             count,
             keeps_all,
             indices,
+            run_numbers,
+            origins,
             look_back: plan.zeroed(|plan| plan.look_back(1, tiles(kernel, len))),
         };
         plan.launch(kernel, tiles(kernel, len), params);
-        if let Selection::Runs { lengths, .. } = selection {
+        if let Selection::Runs { lengths: Some(lengths), .. } = selection {
             let count = Len { bound: len, on_device: count };
             let params = RunParams { starts: indices, count, lengths: lengths.integers() };
             plan.launch(&RUN_LENGTHS, tiles(&RUN_LENGTHS, len).min(plan.enough_blocks()), params);

@@ -23,6 +23,11 @@ pub struct Params {
     pub needles: Global,
     /// The number of needles.
     pub count: u64,
+    /// Whether a key that equals a needle comes before it, which makes the result an upper bound.
+    pub counts_equal: bool,
+    /// If this is not zero, so many needles in a row search the same `len` keys, and the next ones
+    /// search the keys after those. There are then at most 2^31 keys and as many needles.
+    pub needles_per_row: u32,
     /// Gets, for each needle, the number of keys that come before it.
     pub bounds: Integers,
 }
@@ -45,14 +50,22 @@ impl<K: Word, S: Shape> Kernel for LowerBound<K, S> {
             (Tile::numbered(block, block.index(), params.count), &params.order);
         let needles = params.canonical.keys::<K, S>(tile.read(params.needles.cast(), start));
         let needles = order.ordinals::<K, S>(needles);
+        let row = |i| tile.index(start, i).min(params.count - 1) as u32 / params.needles_per_row;
+        let rows = match params.needles_per_row {
+            0 => S::items(|_| 0),
+            _ => S::items(|i| row(i) * params.len.bound as u32),
+        };
         // Each result lies between `bounds[i]` and `bounds[i] + open`.
         let (mut bounds, mut open) = (S::items(|_| 0u64), params.len.get());
         while open > 0 && tile.warp_is_busy() {
             let step = open.div_ceil(2);
-            let probes = S::items(|i| params.keys.cast::<K>().load(bounds[i] + step - 1));
+            let probes =
+                S::items(|i| params.keys.cast::<K>().skip(rows[i]).load(bounds[i] + step - 1));
             let probes = params.canonical.keys::<K, S>(probes);
             bounds = S::items(|i| {
-                bounds[i] + if order.ordinal(probes[i]) < needles[i] { step } else { 0 }
+                let probe = order.ordinal(probes[i]);
+                let is_before = (probe < needles[i]) | params.counts_equal & (probe == needles[i]);
+                bounds[i] + if is_before { step } else { 0 }
             });
             open -= step;
         }

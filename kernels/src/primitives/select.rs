@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use crate::collective::{BlockScan, LookBack, Sums, Tile};
 use crate::data::{Canonical, Integers, Len, Word};
 use crate::kernel::Kernel;
-use crate::simt::{Arena, Block, Global, Shape, Shared, warp};
+use crate::simt::{Arena, Block, Global, Shape, Shared, opaque, warp};
 
 /// The parameters of [`Select`].
 #[derive(Clone, Copy)]
@@ -35,6 +35,10 @@ pub struct Params {
     pub keeps_all: bool,
     /// If there is such an array, it gets the index of each marked element.
     pub indices: Integers,
+    /// If there is such an array, it gets the number of each element's run, at the element's origin.
+    pub run_numbers: Integers,
+    /// For each element, its index in `run_numbers`.
+    pub origins: Integers,
     /// A state for each tile.
     pub look_back: LookBack<1>,
 }
@@ -83,6 +87,10 @@ impl<F: Word, S: Shape> Kernel for Select<F, S> {
                 let index = start + u64::from(self.positions.load(slot));
                 params.indices.store(before + u64::from(slot), index);
             }
+        }
+        if !params.run_numbers.array.is_null() {
+            let earlier_warps = before + u64::from(warp::shuffle(sums.before, 0));
+            Self::number_runs(tile, params, start, marks, earlier_warps);
         }
         for part in 0..1 + u32::from(params.keeps_all) {
             let (slots, target) = match part {
@@ -137,6 +145,19 @@ impl<F: Word, S: Shape> Select<F, S> {
             let slot = if is_marked { rank } else { sums.total + position - rank };
             self.positions.store(slot, position as u16);
         });
+    }
+
+    /// Writes the number of each element's run. `runs` of them start before this warp's elements.
+    fn number_runs(tile: Tile<S>, params: &Params, start: u64, marks: u32, mut runs: u64) {
+        // The loop is not unrolled, because its scattered writes take the time.
+        for i in 0..opaque(S::ITEMS) {
+            let row = warp::ballot(marks >> i & 1 != 0);
+            if tile.position(i) < tile.len {
+                let number = runs + u64::from(warp::rank(row) + (marks >> i & 1)) - 1;
+                params.run_numbers.store(params.origins.load_or(tile.index(start, i), 0), number);
+            }
+            runs += u64::from(row.count_ones());
+        }
     }
 
     /// Copies the elements that are listed in `slots`, to `target` and on.

@@ -11,9 +11,12 @@ use crate::adapters::top_k::{self, Delegates, Pick, PickParams};
 use crate::adapters::zip::{Zip, ZipParams};
 use crate::kernel::{Entry, Info};
 use crate::primitives::gather::{self, Gather};
+use crate::primitives::merge::{self, Merge};
 use crate::primitives::reduce::{self, Reduce};
+use crate::primitives::reduce_by_key::{self, ReduceByKey};
 use crate::primitives::scan::{self, Scan};
 use crate::primitives::search::{self, LowerBound};
+use crate::primitives::segmented_scan::{self, MarkSegments, SegmentedScan, Segments};
 use crate::primitives::select::{self, RunLengths, RunParams, Select};
 use crate::simt::Dims;
 use crate::sorts::merge_sort::recover::{self, Recover};
@@ -50,10 +53,13 @@ type Four = Dims<8, 4, 64>;
 type Eight = Dims<8, 8, 64>;
 type Sixteen = Dims<8, 16, 64>;
 type Long = Dims<8, 32, 64>;
+// For threads that take consecutive words of shared memory, with no bank conflicts.
+type Odd = Dims<8, 19, 64>;
 
 kernels! {
     CHECK_LEN: signed_len::Params = CheckLen<Dims<1, 1, 64>>;
     CLASSIFY: classify::Params = Classify<Dims<8, 8, 80>>;
+    MARK_SEGMENTS: Segments = MarkSegments<Dims<8, 1, 32>>;
     PACK_RANGES: ranges::Params = PackRanges<Four>;
     RUN_LENGTHS: RunParams = RunLengths<Four>;
     RECOVER: recover::Params = Recover;
@@ -63,10 +69,13 @@ kernels! {
     DELEGATES: top_k::Params = Delegates { u8: Eight, u16: Eight, u32: Eight, u64: Eight, u128: Four };
     GATHER: gather::Params = Gather { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
     LOWER_BOUND: search::Params = LowerBound { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
+    MERGE: merge::Params = Merge { u8: Odd, u16: Odd, u32: Odd, u64: Dims<8, 13, 64>, u128: Dims<8, 7, 64> };
     PACK: PackParams = Pack { u32: Four, u64: Four, u128: Four };
     PICK: PickParams = Pick { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
     REDUCE: reduce::Params = Reduce { u8: Sixteen, u16: Sixteen, u32: Sixteen, u64: Eight, u128: Four };
+    REDUCE_BY_KEY: reduce_by_key::Params = ReduceByKey { u32: Dims<8, 19, 64>, u64: Dims<8, 13, 80> };
     SCAN: scan::Params = Scan { u32: Dims<8, 32, 80>, u64: Dims<8, 16, 80> };
+    SEGMENTED_SCAN: segmented_scan::Params = SegmentedScan { u32: Dims<8, 31, 64>, u64: Dims<8, 15, 64> };
     SELECT: select::Params = Select { u8: Long, u16: Long, u32: Long, u64: Sixteen, u128: Eight };
     STASH: StashParams = Stash { u16: Sixteen, u32: Sixteen, u64: Eight };
     UNPACK: PackParams = Unpack { u32: Four, u64: Four, u128: Four };

@@ -84,5 +84,9 @@ fn after_a_sort(timer: &Timer) -> Result<()> {
     let (offsets, heads) = (Vec::from_iter(heads.iter().map(|key| 16 * key)), &gpu.upload(&heads)?);
     timer.row(("lower_bound", 4 * n + 8 * runs), &mut gpu.zeros(runs)?, &offsets, |out| {
         gpu.lower_bound(keys, heads).run_into(out)
+    })?;
+    let ends = Vec::from_iter(offsets.iter().map(|start| start + 16));
+    timer.row(("upper_bound", 4 * n + 8 * runs), &mut gpu.zeros(runs)?, &ends, |out| {
+        gpu.upper_bound(keys, heads).run_into(out)
     })
 }
