@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
-use gpusort::internals::{is_loaded, shipped_tuning, tuning};
+use gpusort::internals::{is_loaded, shared_memory, shipped_tuning, tuning};
 use gpusort::{Aggregate, Algorithm, Error, FloatOrder, Gpu, Index, Number, RawSlice};
 use gpusort_inputs::{Distribution, TestKey, for_each_key};
 use rand::rngs::SmallRng;
@@ -423,10 +423,11 @@ fn after_in_a_graph(Rig { gpu, .. }: &Rig) -> Result<()> {
 /// `reserve` loads the kernels of a call without running it, so the buffers need not exist.
 fn check_preload<K: TestKey>() -> Result<()> {
     let gpu = &shipped_tuning(&Gpu::emulated());
-    let loaded = || tuning::SHIPPED.kernels().into_iter().filter(|k| is_loaded(gpu, k)).count();
+    let kernels = tuning::for_device(shared_memory(gpu)).kernels();
+    let loaded = || kernels.iter().filter(|k| is_loaded(gpu, k)).count();
     gpu.preload::<K>()?;
     let preloaded = loaded();
-    ensure!(preloaded < tuning::SHIPPED.kernels().len(), "kernels for other keys were loaded");
+    ensure!(preloaded < kernels.len(), "kernels for other keys were loaded");
     for width in [1, 7, 50, 1000, 4000, 9000, 20_000, 151_936, 1 << 22] {
         for len in [width, 8 * width, 300 * width] {
             // SAFETY: nothing is run.
@@ -460,5 +461,11 @@ fn check_preload<K: TestKey>() -> Result<()> {
 
 fn after_preload(_: &Rig) -> Result<()> {
     let _: [(); 5] = for_each_key!(K in i8, half::bf16, f32, u64, u128 => check_preload::<K>()?);
+    // The five widths together must leave no kernel out, or `preload` lacks a list of families.
+    let gpu = &Gpu::emulated();
+    let _: [(); 5] = for_each_key!(K in u8, u16, u32, u64, u128 => gpu.preload::<K>()?);
+    for kernel in tuning::for_device(shared_memory(gpu)).kernels() {
+        ensure!(is_loaded(gpu, kernel), "{} was not preloaded", kernel.module());
+    }
     Ok(())
 }

@@ -43,7 +43,7 @@ fn kernels_for(tuning: &Tuning, key_bytes: usize, shared_bytes: u32) -> Vec<&'st
             kernels.extend(used.flat_map(Family::kernels));
         )*};
     }
-    add!(two_bit, eight_bit, counting, quick_warp, one_warp, one_block, many_blocks);
-    add!(adaptive, short_adaptive, partition);
+    add!(two_bit, eight_bit, counting, quick_warp, one_warp, quick_block, one_block);
+    add!(many_blocks, adaptive, short_adaptive, partition);
     kernels
 }
