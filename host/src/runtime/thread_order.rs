@@ -5,7 +5,8 @@
 //! calls. No thread can name another's stream afterwards, so an event is recorded behind each
 //! operation, and a thread that did not queue the last operation first makes its stream wait for it.
 
-use std::sync::{Arc, Mutex};
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, ThreadId};
 
 use super::context::Context;
@@ -16,6 +17,35 @@ use crate::lock::lock;
 
 /// `CU_STREAM_PER_THREAD`.
 pub(super) const PER_THREAD_STREAM: Handle = Handle(2);
+
+/// Waits for a thread's default streams when it ends. The driver's own clean-up runs later, and never
+/// returns if one of them still has work (seen with driver 580).
+#[derive(Default)]
+struct WaitAtExit(Vec<Weak<Context>>);
+
+impl WaitAtExit {
+    /// Adds this thread's stream of `context`. Returns false if the thread is already ending.
+    fn covers(context: &Arc<Context>) -> bool {
+        thread_local!(static WAIT: RefCell<WaitAtExit> = RefCell::default());
+        let add = |wait: &RefCell<Self>| {
+            let contexts = &mut wait.borrow_mut().0;
+            if !contexts.iter().any(|known| known.as_ptr() == Arc::as_ptr(context)) {
+                contexts.retain(|known| known.strong_count() > 0);
+                contexts.push(Arc::downgrade(context));
+            }
+        };
+        WAIT.try_with(add).is_ok()
+    }
+}
+
+impl Drop for WaitAtExit {
+    fn drop(&mut self) {
+        // A context that has been dropped has no work left, as each of its streams waited.
+        for context in self.0.iter().filter_map(Weak::upgrade) {
+            _ = context.backend.wait_for_stream(PER_THREAD_STREAM);
+        }
+    }
+}
 
 pub(super) struct ThreadOrder {
     /// The thread that queued the last operation.
@@ -48,8 +78,10 @@ impl ThreadOrder {
             *last_thread = Some(this_thread);
             // SAFETY: the command touches no memory.
             let recorded = unsafe { backend.queue(PER_THREAD_STREAM, Command::Record(event)) };
-            // Without the event, the next thread is only safe if the work has finished.
-            recorded.or_else(|_| backend.wait_for_stream(PER_THREAD_STREAM))?;
+            // Without the event or the wait at exit, the work must finish now.
+            if recorded.is_err() || !WaitAtExit::covers(&self.last_end.context) {
+                backend.wait_for_stream(PER_THREAD_STREAM)?;
+            }
         }
         result
     }
