@@ -72,7 +72,8 @@ impl<S: Shape> Ranking<S> {
         let common = counters[0].of_first_lane();
         if warp::ballot(counters[0] == common).count_ones() >= CONFLICTS {
             let is_ordered = run_heads(counters[S::ITEMS / 2]).count_ones() <= 32 / CONFLICTS;
-            return if is_ordered {
+            // A third method slows the kernels for pairs on all inputs, so they do without it.
+            return if is_ordered && !self.stable {
                 self.place_runs(counters)
             } else {
                 self.place_heavy(counters, common)

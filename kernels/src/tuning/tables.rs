@@ -55,6 +55,7 @@ pub static SHARED_64K: Tuning = Tuning {
         u16, u32: Dims<4, 32, 128>;
         u16, u64: Dims<4, 32, 168>;
         u32, NoValue: Dims<4, 32, 96>;
+        u32, AlignedU32: Dims<4, 32, 128>;
         u32, u32: Dims<4, 32, 128>;
         u32, u64: Dims<4, 32, 168>;
         u64, NoValue: Dims<4, 16, 96>;

@@ -160,12 +160,9 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Finish<K, V, S> {
         if block.index() >= count || input_order.direction().is_some() {
             return;
         }
-        // The next bucket's entry loads while this one is sorted.
-        let fetch = |number: u32| Pending::load(params.work.buckets, number.min(count - 1));
-        let mut next = fetch(block.index());
+        // Prefetching the next entry is slower: the sort would spill the register that holds it.
         for number in block.jobs(count) {
-            let bucket = core::mem::replace(&mut next, fetch(number + block.count())).get();
-            self.0.finish(block, params, 0, number, bucket);
+            self.0.finish(block, params, 0, number, params.work.buckets.load(number));
         }
     }
 }

@@ -10,8 +10,8 @@ use crate::data::{Payload, Word};
 use crate::simt::{Arena, Block, Shape, opaque, warp};
 use crate::sorts::linear::Linear;
 
-/// This many equal neighbours among the threads' own keys show that some keys repeat often.
-const MANY_REPEATS: u32 = 16;
+/// If this many lanes of a warp find two equal keys among their own, some keys repeat often.
+const MANY_REPEATS: u32 = 4;
 
 /// The bits of a proxy that hold its position: enough that a padding word's is past any tile.
 pub const fn position_bits<S: Shape>() -> u32 {
@@ -84,7 +84,7 @@ impl<K: Word, V: Payload, S: Shape> Bins<K, V, S> {
                 break is_crowded;
             }
             // Equalising cannot part equal keys, unless their positions become part of their spots.
-            let repeats = equalisations == 0 && self.has_many_repeats(tile, spots);
+            let repeats = equalisations == 0 && Self::has_many_repeats(tile, spots);
             if repeats && !V::STABLE {
                 break true;
             }
@@ -139,10 +139,10 @@ impl<K: Word, V: Payload, S: Shape> Bins<K, V, S> {
 
     /// Whether some keys repeat so often that they would crowd any bin. Each thread compares its own
     /// spots, and a few equal pairs in the whole tile are enough. Includes a barrier.
-    fn has_many_repeats(self, tile: Tile<S>, spots: S::Items<u32>) -> bool {
-        let mut pairs = 0;
-        tile.rows(|i| pairs += u32::from(i > 0 && spots[i] == spots[i.max(1) - 1]));
-        self.stage.block_scan.exclusive_sum(tile.block, pairs).total >= MANY_REPEATS
+    fn has_many_repeats(tile: Tile<S>, spots: S::Items<u32>) -> bool {
+        let mut has_pair = false;
+        tile.rows(|i| has_pair |= i > 0 && spots[i] == spots[i.max(1) - 1]);
+        tile.block.any(warp::ballot(has_pair).count_ones() >= MANY_REPEATS)
     }
 
     /// Lists the crowded bins of each thread that has any, with a lane for each of its bins. Their
