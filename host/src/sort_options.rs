@@ -45,7 +45,7 @@ macro_rules! sort_options {
             /// ```
             pub fn rows(mut self, width: usize) -> Self {
                 let rows = crate::description::Spans::rows(width);
-                self.description.set_spans(rows, &mut self.$($conflict).+);
+                self.description.spans.set(rows, &mut self.$($conflict).+);
                 self
             }
 

@@ -37,12 +37,7 @@ impl Description {
             (_, Spans::Whole) => None,
         };
         limited.map(|what| check_short(what, self.len)).transpose()?;
-        if let Spans::Segments { offsets } | Spans::Ranges { starts: offsets, .. } = self.spans {
-            let lists = if matches!(self.spans, Spans::Ranges { .. }) { 2 } else { 1 };
-            check_short("a list of offsets", lists * offsets.len)?;
-            // Kernels compare offsets as unsigned, so every negative one must read as past the end.
-            check_counting(offsets.max_index(), self.len)?;
-        }
+        self.spans.check_device_offsets(self.len)?;
         self.check().map(|()| self)
     }
 
@@ -67,17 +62,37 @@ impl Description {
     }
 
     fn check_spans(&self) -> Result<()> {
-        let (len, algorithm) = (self.len, self.algorithm.unwrap_or_default());
-        match self.spans {
-            Spans::Whole => Ok(()),
-            _ if algorithm != Algorithm::Adaptive => Err(Error::WholeBuffersOnly { algorithm }),
-            Spans::Rows { width, .. } => check_rows(width, len),
+        let algorithm = self.algorithm.unwrap_or_default();
+        if algorithm != Algorithm::Adaptive && !matches!(self.spans, Spans::Whole) {
+            return Err(Error::WholeBuffersOnly { algorithm });
+        }
+        self.spans.check(self.len)
+    }
+}
+
+impl Spans {
+    /// Checks that these can divide `len` elements. It does not read the offsets.
+    pub fn check(self, len: usize) -> Result<()> {
+        match self {
+            Self::Rows { width, .. } => check_rows(width, len),
             // n segments need n + 1 offsets, so the list cannot be empty.
-            Spans::Segments { offsets } if offsets.len == 0 => {
+            Self::Segments { offsets } if offsets.len == 0 => {
                 Err(Error::LengthMismatch { what: "list of offsets", expected: 1, found: 0 })
             }
-            Spans::Ranges { starts, ends } => check_len("list of ends", starts.len, ends.len),
-            Spans::Segments { .. } => Ok(()),
+            Self::Ranges { starts, ends } => check_len("list of ends", starts.len, ends.len),
+            Self::Whole | Self::Segments { .. } => Ok(()),
         }
+    }
+
+    /// Checks the number and the type of any offsets, for kernels that read them.
+    pub fn check_device_offsets(self, len: usize) -> Result<()> {
+        let (offsets, lists) = match self {
+            Self::Segments { offsets } => (offsets, 1),
+            Self::Ranges { starts, .. } => (starts, 2),
+            Self::Whole | Self::Rows { .. } => return Ok(()),
+        };
+        check_short("a list of offsets", lists * offsets.len)?;
+        // Kernels compare offsets as unsigned, so every negative one must read as past the end.
+        check_counting(offsets.max_index(), len)
     }
 }

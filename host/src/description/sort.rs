@@ -104,11 +104,6 @@ impl Description {
         self
     }
 
-    /// Applies `rows`, `segments` or `segment_ranges`, of which a sort can have only one.
-    pub fn set_spans(&mut self, spans: Spans, conflict: &mut Conflict) {
-        self.spans.set(spans, conflict);
-    }
-
     /// The length as a kernel parameter.
     pub fn device_len(&self) -> Len {
         let on_device = self.len_from.map_or(Integers::NONE, Array::integers);

@@ -110,7 +110,7 @@ macro_rules! slice_options {
         pub fn segments<I: Index>(mut self, offsets: &'a [I]) -> Self {
             let segments =
                 Spans::Segments { offsets: Array::placeholder_indices::<I>(offsets.len()) };
-            self.description.set_spans(segments, &mut self.call.conflict);
+            self.description.spans.set(segments, &mut self.call.conflict);
             self.call.segments = Some(Offsets::of_segments(offsets));
             self
         }

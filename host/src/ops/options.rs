@@ -62,7 +62,7 @@ macro_rules! buffer_options {
         pub fn segments<I: crate::Index>(mut self, offsets: &'a impl crate::Data<I>) -> Self {
             let offsets = self.call.input("offset buffer", offsets.lend()).of_index::<I>();
             let segments = crate::description::Spans::Segments { offsets };
-            self.description.set_spans(segments, &mut self.call.conflict);
+            self.description.spans.set(segments, &mut self.call.conflict);
             self
         }
 
@@ -88,7 +88,7 @@ macro_rules! buffer_options {
             let starts = self.call.input("start buffer", starts.lend()).of_index::<I>();
             let ends = self.call.input("end buffer", ends.lend()).of_index::<I>();
             let ranges = crate::description::Spans::Ranges { starts, ends };
-            self.description.set_spans(ranges, &mut self.call.conflict);
+            self.description.spans.set(ranges, &mut self.call.conflict);
             self
         }
 

@@ -3,7 +3,7 @@
 use gpusort_kernels::data::Encoding;
 
 use super::options::scratch_methods;
-use crate::checks::{check_counting, check_len, check_rows, check_short};
+use crate::checks::{check_len, check_short};
 use crate::description::{Array, Spans};
 use crate::queue::Call;
 use crate::{Buffer, Data, DataMut, Gpu, Index, Number, Result, key, plan};
@@ -113,19 +113,11 @@ impl<'a, T: Number> Scan<'a, T> {
         let Self { terms: from, inclusive, spans, .. } = *self;
         match spans {
             Spans::Whole | Spans::Ranges { .. } => {}
-            Spans::Rows { width, .. } => {
-                check_short("a scan of rows", from.len)?;
-                check_rows(width, from.len)?;
-            }
-            Spans::Segments { offsets } => {
-                check_short("a scan of segments", from.len)?;
-                check_short("a list of offsets", offsets.len)?;
-                // Kernels compare offsets as unsigned, so a negative one must read as past the end.
-                check_counting(offsets.max_index(), from.len)?;
-                // n segments need n + 1 offsets, so the list cannot be empty.
-                check_len("list of offsets", offsets.len.max(1), offsets.len)?;
-            }
+            Spans::Rows { .. } => _ = check_short("a scan of rows", from.len)?,
+            Spans::Segments { .. } => _ = check_short("a scan of segments", from.len)?,
         }
+        spans.check_device_offsets(from.len)?;
+        spans.check(from.len)?;
         let of_floats = key::encoding::<T>() == Encoding::Float;
         let initial = self.initial.map_or(0, key::bits) as u64;
         Ok(plan::Scan { from, to, initial, inclusive, of_floats, spans })

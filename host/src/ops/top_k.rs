@@ -54,7 +54,7 @@ impl<'a, K: Key> TopK<'a, K> {
     /// Finds `k` keys in each row of `width`, which must divide the length. Indices count from the
     /// start of their row.
     pub fn rows(mut self, width: usize) -> Self {
-        self.description.set_spans(Spans::rows(width), &mut self.call.conflict);
+        self.description.spans.set(Spans::rows(width), &mut self.call.conflict);
         self
     }
 
