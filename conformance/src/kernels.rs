@@ -10,9 +10,10 @@ use gpusort_test_functions::ByA;
 
 use super::bit_range::BitRange;
 use super::check::{Parts, Trial, noise};
+use super::numeric::always_checking;
 use super::{
-    Case, Needs, Rig, Setup, after_sort, fields, functions, parts, primitives, ranges, signed,
-    top_k,
+    Case, Needs, Rig, Setup, after_sort, axis, fields, functions, parts, primitives, ranges,
+    signed, top_k,
 };
 
 pub fn cases() -> Vec<Case> {
@@ -160,6 +161,7 @@ fn singles(rig: &Rig) -> Result<()> {
         primitives::check_scatters::<K, u32, u8>(gpu, len)?;
         after_sort::check_merge::<K, u32>(gpu, keys.clone(), len / 3, false)?;
         after_sort::check_unique::<K, u32>(gpu, &keys)?;
+        axis::check::<K, u8>(gpu, &[3, 70, 67], 1)?;
         after_sort::check_reduce_by_key::<K, f32>(gpu, &keys, Aggregate::Sum)?;
         after_sort::check_reduce_by_key::<K, i64>(gpu, &keys, Aggregate::Least)?;
         top_k::check(&shipped_tuning(gpu), &keys, len, 5, false)?
@@ -171,7 +173,8 @@ fn singles(rig: &Rig) -> Result<()> {
         .sort::<u32, ()>(gpu)?;
     let numeric =
         Trial { float_order: FloatOrder::Numeric, tie_percent: 30, ..Trial::of(len, And3) };
-    let _: [(); 3] = for_each_key!(K in half::f16, f32, f64 => numeric.sort::<K, ()>(gpu)?);
+    let checking = &always_checking(gpu, rig.setup.tuning);
+    let _: [(); 3] = for_each_key!(K in half::f16, f32, f64 => numeric.sort::<K, ()>(checking)?);
     signed::signed_negatives(rig).and(ranges::ranges_with_padding(rig))?;
     let short = &Rig { gpu: gpu.clone(), setup: Setup { max_len: 300, ..rig.setup } };
     fields::by_one_field(short).and(fields::by_several_fields(short))?;

@@ -2,6 +2,7 @@
 //! shows as ignored if its rig is missing.
 
 mod after_sort;
+mod axis;
 mod bit_range;
 mod callers;
 mod check;
@@ -229,6 +230,7 @@ pub fn run() -> ExitCode {
             numeric::cases,
             out_of_place::cases,
             ranges::cases,
+            axis::cases,
         ];
         // These count allocations, or check that nothing waits, and so need the packed scratch.
         let others = [

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, Zeroable};
+use gpusort::Algorithm::Adaptive;
 use gpusort::FloatOrder::{Numeric, Total};
 use gpusort::internals::{Tuning, tune};
 use gpusort::{Error, Gpu, field};
@@ -17,6 +18,7 @@ use super::{Case, Needs, Rig, cases, top_k};
 pub fn cases() -> Vec<Case> {
     let mut all = cases! {
         Backend: numeric_known_cases, numeric_tables, numeric_in_a_graph;
+        Shapes: numeric_in_every_stable_kernel;
         Gpu: numeric_with_more_tiles_than_blocks;
     };
     let case = |name, key, run| Case { name: format!("{name}_{key}"), needs: Needs::Backend, run };
@@ -37,6 +39,12 @@ fn order_by(len: usize, compare: impl Fn(usize, usize) -> std::cmp::Ordering) ->
 
 fn gathered<T: Copy>(column: &[T], order: &[u32]) -> Vec<T> {
     order.iter().map(|&index| column[index as usize]).collect()
+}
+
+/// The same `Gpu`, on which even a short numeric sort checks its keys.
+pub fn always_checking(gpu: &Gpu, tuning: &Tuning) -> Gpu {
+    // SAFETY: this threshold only chooses between two plans.
+    unsafe { tune(gpu, Box::leak(Box::new(Tuning { least_checked_keys: 0, ..*tuning }))) }
 }
 
 fn floats<K: TestKey>(len: usize, seed: u64) -> Vec<K> {
@@ -67,10 +75,12 @@ fn numeric_known_cases(Rig { gpu, .. }: &Rig) -> Result<()> {
 
 /// Inputs with no zeros and NaNs, with a few and with nothing else, in every form of sort.
 fn sorts<K: BitRange>(Rig { gpu, setup }: &Rig) -> Result<()> {
-    let with_threshold = |least_checked_bytes| {
-        // SAFETY: this threshold only chooses between two plans.
-        unsafe { tune(gpu, Box::leak(Box::new(Tuning { least_checked_bytes, ..*setup.tuning }))) }
+    let with_thresholds = |(least_checked_keys, least_uncopied_keys)| {
+        let tuning = Tuning { least_checked_keys, least_uncopied_keys, ..*setup.tuning };
+        // SAFETY: these thresholds only choose among three plans.
+        unsafe { tune(gpu, Box::leak(Box::new(tuning))) }
     };
+    let [stable, copied, uncopied] = [(u64::MAX, 0), (0, u64::MAX), (0, 0)].map(with_thresholds);
     let len = setup.max_len.clamp(9000, 200_000) / 3 * 3;
     let shapes = [Parts::Whole, Parts::Rows(len / 3), Parts::Segments(vec![7, 8, 90, len - 50])];
     for (tie_percent, parts) in [(0, 0), (1, 1), (100, 0), (0, 2), (30, 2)] {
@@ -81,13 +91,34 @@ fn sorts<K: BitRange>(Rig { gpu, setup }: &Rig) -> Result<()> {
             parts: shapes[parts].clone(),
             ..Trial::of(len, Distribution::Normal)
         };
-        trial.sort::<K, ()>(gpu)?;
-        for gpu in [0, u64::MAX].map(with_threshold) {
-            trial.argsort::<K, u32>(&gpu).and(trial.sorted::<K>(&gpu, parts == 2))?;
-        }
+        trial.sort::<K, ()>(&stable).and(trial.sort::<K, ()>(&copied))?;
+        trial.sorted::<K>(&copied, false).and(trial.sorted::<K>(&uncopied, false))?;
+        trial.argsort::<K, u32>(gpu).and(trial.sorted::<K>(gpu, true))?;
         if tie_percent >= 30 {
             from_limit(len * 8, |limit| trial.on_host::<K, u32>(gpu, limit))?;
             Trial { len: 900, parts: Parts::Whole, ..trial }.on_host::<K, ()>(gpu, usize::MAX)?;
+        }
+    }
+    Ok(())
+}
+
+/// Warps with padding, blocks with and without the whole key in a proxy, and both radix sorts.
+fn numeric_in_every_stable_kernel(Rig { gpu, setup }: &Rig) -> Result<()> {
+    let long = setup.max_len.min(600_000) / 2;
+    let shapes = [(10, 10), (60, 3), (300, 50), (4000, 1000), (long, long)];
+    for (number, (len, width)) in shapes.into_iter().enumerate() {
+        for (descending, tie_percent) in [(false, 100), (true, 30)] {
+            let is_whole = len == width;
+            let trial = Trial {
+                float_order: Numeric,
+                tie_percent,
+                descending,
+                parts: if is_whole { Parts::Whole } else { Parts::Rows(width) },
+                algorithm: if number == 0 { ALGORITHMS[usize::from(descending)] } else { Adaptive },
+                ..Trial::of(len, Distribution::Normal)
+            };
+            trial.sorted::<half::bf16>(gpu, true).and(trial.sorted::<f32>(gpu, true))?;
+            trial.sort::<f64, u64>(gpu)?;
         }
     }
     Ok(())
@@ -170,7 +201,7 @@ fn numeric_tables(Rig { gpu, setup }: &Rig) -> Result<()> {
 fn numeric_in_a_graph(Rig { gpu, setup }: &Rig) -> Result<()> {
     let len = setup.max_len.min(400_000) / 2;
     let sort = |gpu: &Gpu, keys: &mut _| gpu.sort::<f32>(keys).float_order(Numeric).run();
-    let mut graph = gpu.capture(gpu.zeros::<f32>(len)?, sort)?;
+    let mut graph = always_checking(gpu, setup.tuning).capture(gpu.zeros::<f32>(len)?, sort)?;
     for input in [floats(len, 1), Distribution::Normal.generate(len, 2), floats(len, 3)] {
         graph.buffers().write(&input)?;
         graph.replay()?;

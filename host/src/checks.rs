@@ -24,6 +24,13 @@ pub fn check_rows(width: usize, len: usize) -> Result<()> {
     if len.is_multiple_of(width) { Ok(()) } else { Err(Error::BadWidth { width, len }) }
 }
 
+/// Checks that rows of `width` that start every `pitch` elements do not overlap, and that the last one
+/// that starts within `len` elements also ends there.
+pub fn check_pitch(width: usize, pitch: usize, len: usize) -> Result<()> {
+    let fits = width <= pitch && (len == 0 || pitch > 0 && (len - 1) % pitch + 1 >= width);
+    if fits { Ok(()) } else { Err(Error::BadPitch { width, pitch, len }) }
+}
+
 /// Checks that integers up to `max_index` can hold every count from zero to `len` inclusive.
 pub fn check_counting(max_index: u64, len: usize) -> Result<()> {
     if len as u64 <= max_index { Ok(()) } else { Err(Error::IndexTooNarrow { len }) }
@@ -44,10 +51,10 @@ pub fn check_record<T>() -> Result<()> {
     Err(Error::UnsupportedElement { bytes: size_of::<T>(), reason })
 }
 
-/// Remembers the first option of a builder that would have undone an earlier one. Options cannot
-/// return errors, so the builder reports it when it is run.
+/// Remembers the first option of a builder that conflicts with an earlier one, or with the keys.
+/// Options cannot return errors, so the builder reports it when it is run.
 #[derive(Default)]
-pub struct Conflict(Option<[&'static str; 2]>);
+pub struct Conflict(Option<Box<Error>>);
 
 impl Conflict {
     /// Sets an option that can be given only once.
@@ -57,10 +64,17 @@ impl Conflict {
 
     /// Notes that option `second` replaces the `first`, if there was one.
     pub fn note(&mut self, first: Option<&'static str>, second: &'static str) {
-        self.0 = self.0.or(first.map(|first| [first, second]));
+        if let Some(first) = first {
+            self.refuse(Error::ConflictingOptions { first, second });
+        }
+    }
+
+    /// Notes why an option cannot be applied.
+    pub fn refuse(&mut self, error: Error) {
+        self.0.get_or_insert_with(|| Box::new(error));
     }
 
     pub fn check(&self) -> Result<()> {
-        self.0.map_or(Ok(()), |[first, second]| Err(Error::ConflictingOptions { first, second }))
+        self.0.as_deref().cloned().map_or(Ok(()), Err)
     }
 }

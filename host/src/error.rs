@@ -51,6 +51,9 @@ pub enum Error {
     /// An option was given twice, or after another that it would replace, as `segments` would `rows`.
     #[error("the option `{second}` would undo the earlier `{first}`")]
     ConflictingOptions { first: &'static str, second: &'static str },
+    /// An option was given without the one that it modifies.
+    #[error("the option `{option}` must follow `{needs}`")]
+    MissingOption { option: &'static str, needs: &'static str },
     /// A range is not within its buffer.
     #[error("the range {range:?} is not within a buffer of {len} elements")]
     SliceOutOfRange { range: Range<usize>, len: usize },
@@ -79,6 +82,16 @@ pub enum Error {
     /// The width of rows does not divide the length. A width of zero divides only a length of zero.
     #[error("{len} keys do not make rows of {width}")]
     BadWidth { width: usize, len: usize },
+    /// The pitch of rows is less than their width, or the buffer ends within a row.
+    #[error("{len} keys do not make rows of {width} with a pitch of {pitch}")]
+    BadPitch { width: usize, pitch: usize, len: usize },
+    /// A tensor's shape has no such axis, or its size is not the number of keys.
+    #[error("{}", if *axis < shape.len() {
+        format!("{len} keys do not make a tensor of shape {shape:?}")
+    } else {
+        format!("a tensor of shape {shape:?} has no axis {axis}")
+    })]
+    BadShape { shape: Vec<usize>, axis: usize, len: usize },
     /// A top-k asks for more keys than a row has.
     #[error("there are no top {k} among {width} keys")]
     TooFewKeys { k: usize, width: usize },

@@ -1,9 +1,11 @@
 //! Refuses a description that makes no sense, before anything is allocated or written.
 
-use super::sort::{Description, KeysOut, Spans};
+use super::sort::{Description, KeysOut};
+use super::spans::{Axis, Spans};
 use crate::algorithm::Algorithm;
 use crate::checks::{
-    check_counting, check_len, check_len_from, check_numbering, check_rows, check_short,
+    check_counting, check_len, check_len_from, check_numbering, check_pitch, check_rows,
+    check_short,
 };
 use crate::error::{Error, Result};
 
@@ -15,6 +17,9 @@ impl Description {
             .iter()
             .try_for_each(|column| check_len("values column", self.len, column.len))?;
         check_len_from(self.len_from.map(|len| len.len))?;
+        if let (Spans::Axis(_), Some(_)) = (self.spans, self.len_from) {
+            return Err(Error::ConflictingOptions { first: "axis", second: "len_from" });
+        }
         self.check_bits()?;
         self.check_spans()?;
         let result_len = self.result_len()?;
@@ -29,10 +34,15 @@ impl Description {
     }
 
     /// Checks a sort of device memory, where positions within spans have 32 bits, and returns it.
-    pub fn checked_on_device(self) -> Result<Self> {
+    pub fn checked_on_device(mut self) -> Result<Self> {
+        if self.len_from.is_none() {
+            self.spans = self.spans.simplest(self.len);
+        }
         let limited = match (self.keys_out, self.spans) {
             (KeysOut::Head { .. }, _) => Some("a top-k"),
+            (_, Spans::Rows { width, .. }) if width == self.len => None,
             (_, Spans::Rows { .. }) => Some("a sort of rows"),
+            (_, Spans::Axis(_)) => Some("a sort along an axis"),
             (_, Spans::Segments { .. } | Spans::Ranges { .. }) => Some("a sort of segments"),
             (_, Spans::Whole) => None,
         };
@@ -44,7 +54,10 @@ impl Description {
     /// The number of keys in the `k` first of every span, if every span has that many.
     pub fn head_len(&self, k: usize) -> Result<usize> {
         self.check_spans()?;
-        let width = if let Spans::Rows { width, .. } = self.spans { width } else { self.len };
+        let width = match self.spans {
+            Spans::Rows { width, .. } | Spans::Axis(Axis { width, .. }) => width,
+            _ => self.len,
+        };
         if k <= width { Ok(self.span_count() * k) } else { Err(Error::TooFewKeys { k, width }) }
     }
 
@@ -74,13 +87,14 @@ impl Spans {
     /// Checks that these can divide `len` elements. It does not read the offsets.
     pub fn check(self, len: usize) -> Result<()> {
         match self {
-            Self::Rows { width, .. } => check_rows(width, len),
+            Self::Rows { width, pitch } if pitch == width => check_rows(width, len),
+            Self::Rows { width, pitch } => check_pitch(width, pitch, len),
             // n segments need n + 1 offsets, so the list cannot be empty.
             Self::Segments { offsets } if offsets.len == 0 => {
                 Err(Error::LengthMismatch { what: "list of offsets", expected: 1, found: 0 })
             }
             Self::Ranges { starts, ends } => check_len("list of ends", starts.len, ends.len),
-            Self::Whole | Self::Segments { .. } => Ok(()),
+            Self::Whole | Self::Axis(_) | Self::Segments { .. } => Ok(()),
         }
     }
 
@@ -89,7 +103,7 @@ impl Spans {
         let (offsets, lists) = match self {
             Self::Segments { offsets } => (offsets, 1),
             Self::Ranges { starts, .. } => (starts, 2),
-            Self::Whole | Self::Rows { .. } => return Ok(()),
+            Self::Whole | Self::Rows { .. } | Self::Axis(_) => return Ok(()),
         };
         check_short("a list of offsets", lists * offsets.len)?;
         // Kernels compare offsets as unsigned, so every negative one must read as past the end.

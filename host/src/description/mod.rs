@@ -8,7 +8,9 @@ mod array;
 mod check;
 mod key;
 mod sort;
+mod spans;
 
 pub(crate) use array::Array;
 pub(crate) use key::{Field, SortKey};
-pub(crate) use sort::{Description, KeysOut, Spans};
+pub(crate) use sort::{Description, KeysOut};
+pub(crate) use spans::{Axis, Spans};

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use gpusort_kernels::data::{Integers, Len, Order, Rows, Word};
+use gpusort_kernels::data::{Integers, Len, Order, Rows, SortOrder, Word};
 use smallvec::SmallVec;
 
 use super::array::Array;
 use super::key::SortKey;
+use super::spans::{Axis, Spans};
 use crate::algorithm::Algorithm;
-use crate::checks::Conflict;
 
 /// A sort, an argsort or a top-k, of one key column or of a table.
 ///
@@ -47,46 +47,6 @@ pub(crate) enum KeysOut {
     Head { k: usize, keys: Array },
 }
 
-/// How the keys are divided into spans, each of which is sorted on its own.
-#[derive(Clone, Copy, Default)]
-pub(crate) enum Spans {
-    #[default]
-    Whole,
-    /// Each row starts `pitch` keys after the one before it.
-    Rows { width: usize, pitch: usize },
-    /// Each segment runs from one offset to the next.
-    Segments { offsets: Array },
-    /// Each segment has a start and an end of its own. They may be in any order, and have gaps.
-    Ranges { starts: Array, ends: Array },
-}
-
-impl Spans {
-    /// Rows with no gaps between them.
-    pub fn rows(width: usize) -> Self {
-        Self::Rows { width, pitch: width }
-    }
-
-    /// Applies the `rows` or the `segments` option, of which an operation can have only one.
-    pub fn set(&mut self, spans: Self, conflict: &mut Conflict) {
-        let earlier = std::mem::replace(self, spans);
-        conflict.note((!matches!(earlier, Self::Whole)).then(|| earlier.option()), spans.option());
-    }
-
-    /// The builder method that asks for these spans.
-    fn option(self) -> &'static str {
-        match self {
-            Self::Rows { .. } => "rows",
-            Self::Ranges { .. } => "segment_ranges",
-            Self::Whole | Self::Segments { .. } => "segments",
-        }
-    }
-
-    /// Whether the spans are on the device, and so may not cover the keys.
-    pub fn are_segments(self) -> bool {
-        matches!(self, Self::Segments { .. } | Self::Ranges { .. })
-    }
-}
-
 impl Description {
     /// A sort of one key column in place.
     pub fn sort(key: SortKey) -> Self {
@@ -110,17 +70,27 @@ impl Description {
         Len { bound: self.len as u64, on_device }
     }
 
-    /// The order of the first key.
+    /// The order of the first key's canonical form.
     pub fn order(&self) -> Order {
         let field = self.keys[0].field;
         let width = 8 * field.bytes as u32;
         Order::new(width, field.encoding, field.descending, self.bits.clone().unwrap_or(0..width))
     }
 
+    /// The order of the first key, numeric or not, as the sort kernels take it.
+    pub fn sort_order(&self) -> SortOrder {
+        match self.keys[0].field {
+            field if field.is_numeric() => {
+                SortOrder::numeric(field.bytes, field.infinity, field.descending)
+            }
+            _ => self.order().for_sort(),
+        }
+    }
+
     /// Gives the ordinal of a value of the first key. Keys that tie get the same one.
     pub fn ordinals<W: Word>(&self) -> impl Fn(W) -> W {
-        let (order, canonical) = (self.order(), self.keys[0].field.canonical());
-        move |key| order.ordinal(canonical.key(key))
+        let order = self.sort_order();
+        move |key| order.ordinal(key)
     }
 
     /// The values columns that have any bytes to move.
@@ -140,7 +110,7 @@ impl Description {
 
     /// Whether some elements of the outputs may not be written.
     pub fn has_gaps(&self) -> bool {
-        self.spans.are_segments() || self.len_from.is_some()
+        self.spans.has_gaps() || self.len_from.is_some()
     }
 
     /// The number of spans. The description must have been checked.
@@ -148,6 +118,7 @@ impl Description {
         match self.spans {
             Spans::Whole => 1,
             Spans::Rows { pitch, .. } => self.len.div_ceil(pitch.max(1)),
+            Spans::Axis(Axis { width, .. }) => self.len / width.max(1),
             Spans::Segments { offsets } => offsets.len - 1,
             Spans::Ranges { starts, .. } => starts.len,
         }

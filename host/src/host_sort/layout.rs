@@ -75,7 +75,7 @@ impl<'a> Layout<'a> {
                 batch.len -= batch.len % width.max(1);
                 host.spans
             }
-            Spans::Whole | Spans::Ranges { .. } => host.spans,
+            Spans::Whole | Spans::Axis(_) | Spans::Ranges { .. } => host.spans,
         };
 
         let plan = |description| gpu.plan(description, Placement::Packed(end));

@@ -38,7 +38,7 @@ impl<'a, K: Key> Argsort<'a, K> {
     buffer_options!();
     scratch_methods!(I);
 
-    /// Queues the argsort, into a new buffer. Indices that are outside all segments, or past
+    /// Queues the argsort, into a new buffer. Indices that are outside all rows and segments, or past
     /// [`len_from`](Self::len_from), are zero.
     pub fn run<I: Index>(self) -> Result<Buffer<I>> {
         // Bad options are refused before anything is allocated.

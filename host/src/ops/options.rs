@@ -43,9 +43,58 @@ macro_rules! len_from_method {
 }
 pub(super) use len_from_method;
 
-/// Defines the options of a sort or an argsort that take a buffer.
+/// Defines `pitch` and `axis`, for a builder that has a field `description`.
+macro_rules! tensor_options {
+    () => {
+        /// After [`rows`](Self::rows), starts each row `pitch` elements after the one before it. The
+        /// buffer may end anywhere in the last row's padding. The outputs of a sort have the same
+        /// layout, and their padding is left alone. Those of a top-k or a selection have no padding.
+        ///
+        /// ```
+        /// # let gpu = gpusort::Gpu::emulated();
+        /// let mut keys = gpu.upload(b"dc-ba")?;
+        /// gpu.sort(&mut keys).rows(2).pitch(3).run()?;
+        /// assert_eq!(keys.to_vec()?, b"cd-ab");
+        /// # Ok::<(), gpusort::Error>(())
+        /// ```
+        pub fn pitch(mut self, pitch: usize) -> Self {
+            self.description.spans.set_pitch(pitch, &mut self.call.conflict);
+            self
+        }
+
+        /// Takes the keys as a dense, row-major tensor of this `shape`, and works along one `axis`.
+        /// Indices count along that axis. Each output is a dense tensor of the same shape, except that
+        /// a top-k or a selection has its own length along the axis.
+        ///
+        /// The last axis is the same as [`rows`](Self::rows). Any other costs a transpose of each input
+        /// and each output.
+        ///
+        /// ```
+        /// # let gpu = gpusort::Gpu::emulated();
+        /// let mut keys = gpu.upload(&[4, 2, 6, /* next row */ 1, 5, 3])?;
+        /// gpu.sort(&mut keys).axis(&[2, 3], 0).run()?;
+        /// assert_eq!(keys.to_vec()?, [1, 2, 3, 4, 5, 6]);
+        /// # Ok::<(), gpusort::Error>(())
+        /// ```
+        pub fn axis(mut self, shape: &[usize], axis: usize) -> Self {
+            match crate::description::Axis::of(shape, axis, self.description.len) {
+                Ok(axis) => {
+                    let spans = crate::description::Spans::Axis(axis);
+                    self.description.spans.set(spans, &mut self.call.conflict);
+                }
+                Err(error) => self.call.conflict.refuse(error),
+            }
+            self
+        }
+    };
+}
+pub(super) use tensor_options;
+
+/// Defines the options that only a sort or an argsort of device memory has.
 macro_rules! buffer_options {
     () => {
+        super::options::tensor_options!();
+
         /// Sorts each segment `offsets[i]..offsets[i + 1]` on its own, and leaves everything outside
         /// them alone. Indices count from the start of their segment. There may be at most 2^31 keys.
         ///

@@ -112,7 +112,7 @@ impl<'a, T: Number> Scan<'a, T> {
         check_len("destination", self.terms.len, to.len)?;
         let Self { terms: from, inclusive, spans, .. } = *self;
         match spans {
-            Spans::Whole | Spans::Ranges { .. } => {}
+            Spans::Whole | Spans::Axis(_) | Spans::Ranges { .. } => {}
             Spans::Rows { .. } => _ = check_short("a scan of rows", from.len)?,
             Spans::Segments { .. } => _ = check_short("a scan of segments", from.len)?,
         }

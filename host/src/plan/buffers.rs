@@ -16,34 +16,51 @@ pub(super) struct Sort {
 impl Sort {
     /// The bytes of a key, and of its value if that is written.
     pub fn element_bytes(self) -> u32 {
-        let KeyValueArrays { values, value_bytes, .. } = self.data.to;
-        self.widths.key as u32 + if values.is_null() { 0 } else { value_bytes }
+        self.widths.key as u32 + if self.writes_values() { self.data.to.value_bytes } else { 0 }
     }
 
     pub fn with_len(self, len: Len) -> Self {
         Self { data: SortArgs { len, ..self.data }, ..self }
     }
+
+    /// The same argsort, whose 64-bit indices have 32 bits until the last write.
+    pub fn widening(self) -> Self {
+        let Self { data, widths } = self;
+        let narrow = |arrays| KeyValueArrays { values: Global::NULL, value_bytes: 4, ..arrays };
+        let (from, to, wide_indices) = (narrow(data.from), narrow(data.to), data.to.values.cast());
+        Self {
+            data: SortArgs { from, to, wide_indices, ..data },
+            widths: Widths { value: 4, ..widths },
+        }
+    }
+
+    fn writes_values(self) -> bool {
+        !self.data.to.values.is_null() || !self.data.wide_indices.is_null()
+    }
 }
 
 impl Plan<'_> {
-    /// The primary buffer, which is the output. An argsort outputs no keys, so those get scratch.
-    pub(super) fn primary(&mut self, Sort { data, widths }: Sort) -> KeyValueArrays {
-        if data.to.keys.is_null() {
-            let keys = self.take_array(data.len.bound, widths.key).start;
-            return KeyValueArrays { keys, ..data.to };
-        }
-        data.to
+    /// The primary buffer, which is the output. Scratch takes the place of the keys in an argsort, and
+    /// of indices that the last write widens.
+    pub(super) fn primary(&mut self, sort: Sort) -> KeyValueArrays {
+        self.fill_with_scratch(sort, sort.data.to)
     }
 
     /// The alternate buffer: scratch for a copy of the keys and the values.
-    pub(super) fn alternate(&mut self, Sort { data, widths }: Sort) -> KeyValueArrays {
-        let value_bytes =
-            if data.to.values.is_null() { None } else { Some(data.to.value_bytes as usize) };
-        KeyValueArrays {
-            keys: self.take_array(data.len.bound, widths.key).start,
-            values: value_bytes
-                .map_or(Global::NULL, |bytes| self.take_array(data.len.bound, bytes).start),
-            ..data.to
+    pub(super) fn alternate(&mut self, sort: Sort) -> KeyValueArrays {
+        let none = KeyValueArrays { keys: Global::NULL, values: Global::NULL, ..sort.data.to };
+        self.fill_with_scratch(sort, none)
+    }
+
+    /// Takes scratch for each of the `arrays` that is null, if the sort needs it.
+    fn fill_with_scratch(&mut self, sort: Sort, mut arrays: KeyValueArrays) -> KeyValueArrays {
+        let len = sort.data.len.bound;
+        if arrays.keys.is_null() {
+            arrays.keys = self.take_array(len, sort.widths.key).start;
         }
+        if arrays.values.is_null() && sort.writes_values() {
+            arrays.values = self.take_array(len, arrays.value_bytes as usize).start;
+        }
+        arrays
     }
 }

@@ -2,7 +2,7 @@
 
 use super::planner::{Operation, Plan};
 use crate::Result;
-use crate::description::{Description, KeysOut};
+use crate::description::{Description, KeysOut, Spans};
 
 impl Operation for Description {
     fn plan(&self, plan: &mut Plan) -> Result<()> {
@@ -11,6 +11,9 @@ impl Operation for Description {
         }
         if let (KeysOut::Head { k, keys }, Some(indices)) = (self.keys_out, self.indices) {
             return plan.top_k(self, k as u32, keys, indices);
+        }
+        if let Spans::Axis(axis) = self.spans {
+            return plan.sort_along(self, axis);
         }
         match self.keys[..] {
             [key] if key.is_column() && key.array.is_aligned() => plan.sort(self),

@@ -8,6 +8,7 @@
 //! or `partition`, to `adaptive`, `radix` or `counting`.
 
 mod adaptive;
+mod axis;
 mod buffers;
 mod copy;
 mod counting;

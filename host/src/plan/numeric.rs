@@ -1,8 +1,9 @@
-//! Sorts of floats in their numeric order, as sorts of their canonical forms in the total order.
+//! Long sorts of floats in their numeric order, with no values.
 //!
-//! Most inputs have only canonical keys. One read finds that out, and leaves the length in one of two
-//! words on the device and zero in the other. The steps for each case take their length from its word,
-//! so those of the other case do nothing, and the host never waits.
+//! The stable kernels sort in the numeric order themselves. The faster keys-only kernels know only the
+//! total order, which is the same if all keys are canonical, as they mostly are. One read finds that
+//! out, and leaves the length in one of two words on the device and zero in the other. The steps for each
+//! case take their length from its word, so those of the other case do nothing, and the host never waits.
 
 use gpusort_kernels::adapters::numeric::{
     CHECK_WORDS, IF_CANONICAL, IF_NOT_CANONICAL, Params, StashParams,
@@ -11,31 +12,41 @@ use gpusort_kernels::collective::LookBack;
 use gpusort_kernels::data::Len;
 use gpusort_kernels::kernel::Info;
 use gpusort_kernels::simt::Global;
-use gpusort_kernels::tuning::single::{CANONICALIZE, STASH};
+use gpusort_kernels::tuning::single::{CHECK_CANONICAL, STASH};
 
 use super::planner::{Plan, tiles};
 use crate::Result;
 use crate::description::{Array, Description, KeysOut, SortKey};
 
 impl Plan<'_> {
-    /// Sorts by one aligned column of floats, which is not empty.
-    pub(super) fn sort_numeric(&mut self, sort: &Description) -> Result<()> {
-        if matches!(sort.keys_out, KeysOut::InPlace) {
-            return self.numeric_in_place(sort);
-        }
-        if (sort.keys[0].array.bytes() as u64) < self.tuning().least_checked_bytes {
-            return self.numeric_by_copy(sort);
-        }
-        let lengths = self.zeroed(|plan| plan.take(CHECK_WORDS));
-        self.canonicalize(sort, Global::NULL, lengths);
-        let only = |case| Description { len_from: Some(word(lengths, case)), ..sort.clone() };
-        self.scoped(|plan| plan.sort(&in_total_order(&only(IF_CANONICAL))))?;
-        self.numeric_by_copy(&only(IF_NOT_CANONICAL))
+    /// Whether a sort is numeric, and would be faster by [`sort_numeric_keys`](Self::sort_numeric_keys).
+    pub(super) fn suits_keys_only_kernels(&self, sort: &Description) -> bool {
+        sort.keys[0].field.is_numeric()
+            && sort.len as u64 >= self.tuning().least_checked_keys.max(1)
+            && in_total_order(sort).is_keys_only()
+            // The copy of the keys would overwrite the gaps in the output.
+            && (matches!(sort.keys_out, KeysOut::InPlace) || !sort.spans.has_gaps())
     }
 
-    /// Makes the keys canonical for the sort, and then restores their bits.
-    fn numeric_in_place(&mut self, sort: &Description) -> Result<()> {
-        let SortKey { array: keys, field } = sort.keys[0];
+    pub(super) fn sort_numeric_keys(&mut self, sort: &Description) -> Result<()> {
+        let KeysOut::Into(output) = sort.keys_out else {
+            return self.sort_and_restore(sort, sort.keys[0].array);
+        };
+        // A stable sort of 16-bit keys would be several times slower than their counting sort.
+        if (sort.len as u64) < self.tuning().least_uncopied_keys || output.element_bytes == 2 {
+            return self.sort_and_restore(sort, output);
+        }
+        let lengths = self.zeroed(|plan| plan.take(CHECK_WORDS));
+        self.check_canonical(sort, Global::NULL, lengths);
+        let only = |case| Description { len_from: Some(word(lengths, case)), ..sort.clone() };
+        self.scoped(|plan| plan.sort(&in_total_order(&only(IF_CANONICAL))))?;
+        self.sort_keys_alone(&only(IF_NOT_CANONICAL))
+    }
+
+    /// Copies the keys to the output, `keys`, unless they are there. Makes them canonical for a sort in
+    /// place, and then restores their bits.
+    fn sort_and_restore(&mut self, sort: &Description, keys: Array) -> Result<()> {
+        let SortKey { array: input, field } = sort.keys[0];
         let (kernel, bound) = (STASH.of(field.bytes), keys.len as u64);
         let (lengths, look_back) =
             self.zeroed(|plan| (plan.take(CHECK_WORDS), plan.look_back(2, tiles(kernel, bound))));
@@ -51,40 +62,21 @@ impl Plan<'_> {
             restores,
             look_back: LookBack { epoch: restores.into(), ..look_back },
         };
-        self.canonicalize(sort, Global::NULL, lengths);
+        let copy = if keys.start == input.start { Global::NULL } else { keys.start };
+        self.check_canonical(sort, copy, lengths);
         self.launch(kernel, self.blocks_for(kernel, len), params(false));
-        self.sort(&in_total_order(sort))?;
+        let mut in_place = Description { keys_out: KeysOut::InPlace, ..in_total_order(sort) };
+        in_place.keys[0].array = keys;
+        self.sort(&in_place)?;
         self.launch(kernel, self.blocks_for(kernel, len), params(true));
         Ok(())
     }
 
-    /// Sorts a copy of keys that must not be written.
-    fn numeric_by_copy(&mut self, sort: &Description) -> Result<()> {
-        let (keys, len) = (sort.keys[0].array, sort.device_len());
-        let KeysOut::Into(output) = sort.keys_out else {
-            let copy = self.take_array(len.bound, keys.element_bytes);
-            self.canonicalize(sort, copy.start, Global::NULL);
-            return self.sort(&in_total_order(&reading(sort, copy)));
-        };
-        // The output must stay as it is outside the segments, so those are sorted in scratch.
-        let has_gaps = sort.spans.are_segments();
-        let copy = if has_gaps { self.take_array(len.bound, keys.element_bytes) } else { output };
-        self.copy(keys, copy, len)?;
-        let in_place = Description { keys_out: KeysOut::InPlace, ..reading(sort, copy) };
-        self.scoped(|plan| plan.numeric_in_place(&in_place))?;
-        if !has_gaps {
-            return Ok(());
-        }
-        // A sort by no bits copies exactly the segments.
-        let keys = [SortKey::unsigned(copy)].into();
-        self.sort(&Description { keys, bits: Some(0..0), indices: None, ..sort.clone() })
-    }
-
-    /// Copies the canonical keys to `to`, or if that is null, checks the keys and fills `lengths`.
-    fn canonicalize(&mut self, sort: &Description, to: Global, lengths: Global<u64>) {
+    /// Checks the keys and fills `lengths`. It also copies them to `copy`, unless that is null.
+    fn check_canonical(&mut self, sort: &Description, copy: Global, lengths: Global<u64>) {
         let (SortKey { array, field }, len) = (sort.keys[0], sort.device_len());
-        let kernel = CANONICALIZE.of(field.bytes);
-        let params = Params { canonical: field.canonical(), from: array.start, len, to, lengths };
+        let kernel = CHECK_CANONICAL.of(field.bytes);
+        let params = Params { canonical: field.canonical(), keys: array.start, len, copy, lengths };
         self.launch(kernel, self.blocks_for(kernel, len), params);
     }
 
@@ -102,12 +94,5 @@ fn word(lengths: Global<u64>, number: u32) -> Array {
 fn in_total_order(sort: &Description) -> Description {
     let mut sort = sort.clone();
     sort.keys[0].field.float_order = None;
-    sort
-}
-
-/// The same sort, of other `keys`.
-fn reading(sort: &Description, keys: Array) -> Description {
-    let mut sort = sort.clone();
-    sort.keys[0].array = keys;
     sort
 }

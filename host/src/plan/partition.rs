@@ -103,10 +103,11 @@ impl Plan<'_> {
         let count = params.parts * params.part_samples;
         let from = KeyValueArrays { keys: params.samples, values: Global::NULL, value_bytes: 4 };
         let data = SortArgs {
-            order: Order::whole(key_bytes, Encoding::Unsigned, false),
+            order: Order::whole(key_bytes, Encoding::Unsigned, false).for_sort(),
             from,
             to: KeyValueArrays { values: params.sample_numbers.cast(), ..from },
             len: Len::of(count.into()),
+            wide_indices: Global::NULL,
         };
         self.rows(
             Sort { data, widths: Widths { key: key_bytes, value: 4, packed: false } },

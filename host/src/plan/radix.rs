@@ -2,6 +2,7 @@
 
 use gpusort_kernels::collective::{LookBack, MAX_EPOCHS};
 use gpusort_kernels::data::SortArgs;
+use gpusort_kernels::simt::Global;
 use gpusort_kernels::sorts::eight_bit::{self, HistogramParams, PassParams, RADIX};
 use gpusort_kernels::sorts::two_bit;
 
@@ -108,7 +109,8 @@ impl Plan<'_> {
                 left if left % 2 == 0 => alternate,
                 _ => primary,
             };
-            plan_pass(self, pass, SortArgs { from, to, ..data });
+            let wide_indices = if hops - pass == 1 { data.wide_indices } else { Global::NULL };
+            plan_pass(self, pass, SortArgs { from, to, wide_indices, ..data });
             from = to;
         }
         for (from, to, element_bytes) in [

@@ -18,8 +18,8 @@ impl Plan<'_> {
         if is_trivial(description) {
             return Ok(());
         }
-        if description.keys[0].field.is_numeric() && description.len > 0 {
-            return self.sort_numeric(description);
+        if self.suits_keys_only_kernels(description) {
+            return self.sort_numeric_keys(description);
         }
         if let Some(indices) = description.indices {
             return self.sort_pairs(
@@ -31,16 +31,18 @@ impl Plan<'_> {
         }
         let mut columns = description.moved_values();
         match (columns.next(), columns.next()) {
-            // A sort by a bit range must be stable, so it takes the kernels for pairs.
-            (None, _) => {
-                let value_bytes = if description.is_keys_only() { 0 } else { 4 };
-                self.sort_pairs(description, Global::NULL, Global::NULL, value_bytes)
-            }
+            (None, _) => self.sort_keys_alone(description),
             (Some(values), None) if values.element_bytes <= 8 => {
                 self.sort_pairs(description, values.start, values.start, values.element_bytes)
             }
             _ => self.sort_and_gather(description),
         }
+    }
+
+    /// A sort by a bit range or in the numeric order must be stable, so it takes the kernels for pairs.
+    pub(super) fn sort_keys_alone(&mut self, description: &Description) -> Result<()> {
+        let value_bytes = if description.is_keys_only() { 0 } else { 4 };
+        self.sort_pairs(description, Global::NULL, Global::NULL, value_bytes)
     }
 
     /// Sorts the keys with their indices, and then gathers each values column by those.
@@ -78,16 +80,20 @@ impl Plan<'_> {
         let arrays =
             |keys, values| KeyValueArrays { keys, values, value_bytes: value_bytes as u32 };
         let data = SortArgs {
-            order: description.order(),
+            order: description.sort_order(),
             from: arrays(keys.start, values_in),
             to: arrays(keys_out, values_out),
             len: description.device_len(),
+            wide_indices: Global::NULL,
         };
         // A smaller value is held in the next wider word while it is in a kernel.
         let word = value_bytes.next_multiple_of(4);
         let packed = word != value_bytes || !values_out.address().is_multiple_of(word as u64);
         let widths = Widths { key: keys.element_bytes, value: word, packed };
         let mut sort = Sort { data, widths };
+        if description.indices.is_some() && value_bytes == 8 && self.can_widen(sort) {
+            sort = sort.widening();
+        }
         match description.spans {
             Spans::Whole => self.whole(sort, description.algorithm.unwrap_or_default()),
             Spans::Rows { width, .. } if description.span_count() == 1 => {
@@ -103,8 +109,15 @@ impl Plan<'_> {
                 let offsets = Integers { array: packed.start, wide: false };
                 self.segments(sort, offsets, 2 * packed.len as u32, true)
             }
-            Spans::Rows { .. } => self.rows(sort, description.device_rows()),
+            Spans::Rows { .. } | Spans::Axis(_) => self.rows(sort, description.device_rows()),
         }
+    }
+
+    /// Whether the indices of an argsort fit 32 bits, and its kernels can widen them. A sort in parts
+    /// and a copy at the end of a sort in place cannot.
+    fn can_widen(&self, sort: Sort) -> bool {
+        let SortArgs { from, to, len, .. } = sort.data;
+        len.bound <= MAX_LEN && from.keys != to.keys && self.division(sort.widening()).is_none()
     }
 
     fn whole(&mut self, sort: Sort, algorithm: Algorithm) -> Result<()> {
@@ -139,6 +152,7 @@ fn is_trivial(description: &Description) -> bool {
         // The device must check the offsets, even if there are no keys.
         Spans::Segments { .. } => false,
         Spans::Ranges { starts, .. } => starts.len == 0,
+        Spans::Rows { width: 0, .. } => true,
         _ if description.indices.is_some() || !is_in_place => description.len == 0,
         Spans::Rows { width: 1, .. } => true,
         _ => description.len <= 1 || description.order().bits().is_empty(),

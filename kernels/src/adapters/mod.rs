@@ -7,4 +7,5 @@ pub mod numeric;
 pub mod ranges;
 pub mod signed_len;
 pub mod top_k;
+pub mod transpose;
 pub mod zip;

@@ -1,4 +1,4 @@
-//! Reduces a sort of floats in their numeric order to a sort of their [canonical](Canonical) forms.
+//! Reduces a numeric sort of floats to a keys-only sort of their [canonical](Canonical) forms.
 //!
 //! Only zeros and NaNs change in that form. A stable sort keeps the zeros of each span in order, and
 //! the spans stay where they are. So the `k`th zero of the whole array is the same element after the
@@ -12,19 +12,19 @@ use crate::data::{Canonical, Len, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape, Shared, warp};
 
-/// The parameters of [`Canonicalize`].
+/// The parameters of [`CheckCanonical`].
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Params {
     /// The numeric order of the keys' type.
     pub canonical: Canonical,
     /// The keys.
-    pub from: Global,
+    pub keys: Global,
     /// The number of keys.
     pub len: Len,
-    /// Gets the canonical keys. If it is null, the keys are only checked.
-    pub to: Global,
-    /// For a check, [`CHECK_WORDS`] zeroed words. The one at [`IF_CANONICAL`] gets the length if all
+    /// Gets a copy of the keys as they are, unless it is null.
+    pub copy: Global,
+    /// [`CHECK_WORDS`] zeroed words. The one at [`IF_CANONICAL`] gets the length if all
     /// keys are canonical, and otherwise the one at [`IF_NOT_CANONICAL`] gets it.
     pub lengths: Global<u64>,
 }
@@ -38,11 +38,11 @@ const FINDERS: u32 = 2;
 /// The size of [`Params::lengths`].
 pub const CHECK_WORDS: u32 = 3;
 
-/// Copies keys in their canonical form, or checks whether they all have it.
-pub struct Canonicalize<K, S>(PhantomData<(K, S)>);
+/// Checks whether all keys are canonical.
+pub struct CheckCanonical<K, S>(PhantomData<(K, S)>);
 
-impl<K: Word, S: Shape> Kernel for Canonicalize<K, S> {
-    name!(Canonicalize<K: Word, S: Shape>);
+impl<K: Word, S: Shape> Kernel for CheckCanonical<K, S> {
+    name!(CheckCanonical<K: Word, S: Shape>);
     type Params = Params;
     type Shape = S;
 
@@ -51,23 +51,22 @@ impl<K: Word, S: Shape> Kernel for Canonicalize<K, S> {
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let (Params { canonical, from, to, lengths, .. }, len) = (params, params.len.get());
+        let (Params { canonical, keys, copy, lengths, .. }, len) = (params, params.len.get());
         let (tiles, mut differs) = (len.div_ceil(S::TILE.into()) as u32, false);
         // The last tile comes first, so that the sort finds the first tiles in the L2 cache.
         for job in block.jobs(tiles) {
             let (tile, start) = Tile::numbered(block, tiles - 1 - job, len);
-            let keys = tile.read(from.cast::<K>(), start);
-            if to.is_null() {
-                tile.rows(|i| differs |= canonical.float(keys[i]) != keys[i]);
-            } else {
-                tile.each(|i| to.cast().store(tile.index(start, i), canonical.float(keys[i])));
+            let keys = tile.read(keys.cast::<K>(), start);
+            tile.rows(|i| differs |= canonical.float(keys[i]) != keys[i]);
+            if !copy.is_null() {
+                tile.each(|i| copy.cast().store(tile.index(start, i), keys[i]));
             }
         }
         if block.any(differs) && block.thread() == 0 && lengths.skip(FINDERS).fetch_add(1) == 0 {
             lengths.skip(IF_CANONICAL).fetch_add(len.wrapping_neg());
             lengths.skip(IF_NOT_CANONICAL).fetch_add(len);
         }
-        if to.is_null() && block.index() == 0 && block.thread() == 0 {
+        if block.index() == 0 && block.thread() == 0 {
             lengths.skip(IF_CANONICAL).fetch_add(len);
         }
     }

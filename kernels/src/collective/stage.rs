@@ -6,7 +6,7 @@
 use core::ops::Range;
 
 use super::{BlockScan, Ranking, Tile, restore_order};
-use crate::data::{KeyValueArrays, Payload, Word};
+use crate::data::{KeyValueArrays, Payload, SortArgs, Word};
 use crate::simt::{Arena, Plain, Shape, Shared, opaque};
 
 /// A word that stands for a parked key, with its digit in the high half and its position in the low
@@ -143,10 +143,28 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
         }
     }
 
-    /// Writes the parked elements to `to`, in the order of their staged [`Tag`]s. The one in slot
-    /// `s` goes to `offsets[its digit] + s`, wrapping. No barrier.
-    pub fn scatter(self, tile: Tile<S>, to: KeyValueArrays, offsets: Shared<u64>) {
-        let tags = tile.map(|i| self.words.load(tile.position(i)));
+    /// Like [`store`](Self::store), for any [`SortArgs::wide_indices`]. Every write of final results
+    /// must call this too.
+    pub fn store_wide_indices(
+        self,
+        tile: Tile<S>,
+        data: &SortArgs,
+        start: u64,
+        position: impl Fn(u32) -> u32,
+    ) {
+        if data.widens::<V>() {
+            tile.write(data.wide_indices.skip(start), |slot| self.wide_index(position(slot)));
+        }
+    }
+
+    fn wide_index(self, position: u32) -> u64 {
+        self.values.cast::<u32>().load(position).into()
+    }
+
+    /// Writes the parked elements to the output of `data`, in the order of their staged [`Tag`]s. The
+    /// one in slot `s` goes to `offsets[its digit] + s`, wrapping. No barrier.
+    pub fn scatter(self, tile: Tile<S>, data: &SortArgs, offsets: Shared<u64>) {
+        let (to, tags) = (data.to, tile.map(|i| self.words.load(tile.position(i))));
         let target = |i| offsets.load(Tag::digit(tags[i])).wrapping_add(tile.position(i).into());
         if !to.keys.is_null() {
             tile.each(|i| to.keys.cast().store(target(i), self.keys.load(Tag::position(tags[i]))));
@@ -154,6 +172,10 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
         if to.values_are_words::<V>() {
             tile.each(|i| {
                 to.values.cast().store(target(i), self.values.load(Tag::position(tags[i])))
+            });
+        } else if data.widens::<V>() {
+            tile.each(|i| {
+                data.wide_indices.store(target(i), self.wide_index(Tag::position(tags[i])))
             });
         } else {
             self.store_packed(tile, to, |slot| {

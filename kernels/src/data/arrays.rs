@@ -1,6 +1,6 @@
 //! How kernel parameters describe the caller's arrays.
 
-use crate::data::{Order, Payload};
+use crate::data::{Payload, SortOrder};
 use crate::simt::{Global, Shape};
 
 /// Keys and their values, in parallel arrays.
@@ -129,11 +129,21 @@ impl Len {
 #[repr(C)]
 pub struct SortArgs {
     /// How keys compare.
-    pub order: Order,
+    pub order: SortOrder,
     /// What is read.
     pub from: KeyValueArrays,
     /// What is written.
     pub to: KeyValueArrays,
     /// The number of keys.
     pub len: Len,
+    /// If this is not null, it takes the place of the values of `to`, which are null. The values are
+    /// then 32-bit indices, and only this last write widens them.
+    pub wide_indices: Global<u64>,
+}
+
+impl SortArgs {
+    /// Whether a kernel for values of type `V` has to write [`wide_indices`](Self::wide_indices).
+    pub fn widens<V: Payload>(&self) -> bool {
+        size_of::<V>() == size_of::<u32>() && !self.wide_indices.is_null()
+    }
 }

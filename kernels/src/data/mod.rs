@@ -13,6 +13,6 @@ pub use arrays::{Flags, Integers, KeyValueArrays, Len, SortArgs};
 pub use canonical::Canonical;
 pub use element::{Element, MAX_HELD_BYTES};
 pub use faults::{Fault, Faults};
-pub use order::{Encoding, Order, digit};
+pub use order::{Encoding, Order, SortOrder, digit};
 pub use spans::{MAX_LEN, Rows, Span, Spans};
 pub use word::{AlignedU32, NoValue, Payload, Word};

@@ -19,17 +19,24 @@ pub enum Encoding {
 /// Maps each key to its *ordinal*: an unsigned integer that sorts, ascending, as the key should.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Order {
+pub struct Order<const MAY_BE_NUMERIC: bool = false> {
     /// The bits that are inverted in every key.
     flip: u128,
     /// The bits that are also inverted in keys whose top bit is set.
     flip_negative: u128,
     /// The bits that are compared.
     mask: u128,
+    /// The bits of positive infinity if this is the numeric order of floats, and otherwise zero.
+    infinity: u64,
     low_bit: u32,
     high_bit: u32,
     is_identity: bool,
 }
+
+/// The order that the sort kernels take. Unlike a plain [`Order`], it can be the numeric order of floats,
+/// in which both zeros share an ordinal, and so do all NaNs. Only a stable sort may have that order,
+/// and it must write the keys that it read: see [`is_invertible`](Order::is_invertible).
+pub type SortOrder = Order<true>;
 
 impl Order {
     /// The order of keys `width` bits wide, by their `bits` alone.
@@ -41,6 +48,7 @@ impl Order {
             flip: if descending { !sign } else { sign },
             flip_negative: if encoding == Encoding::Float { ones(width - 1) } else { 0 },
             mask: ones(bits.end) ^ ones(bits.start),
+            infinity: 0,
             low_bit: bits.start,
             high_bit: bits.end,
             is_identity: encoding == Encoding::Unsigned && !descending && bits == (0..width),
@@ -61,6 +69,39 @@ impl Order {
             low_bit: self.low_bit + bits,
             high_bit: self.high_bit + bits,
             is_identity: self.is_identity && bits == 0,
+            ..self
+        }
+    }
+
+    /// The same order, for a sort kernel.
+    pub fn for_sort(self) -> SortOrder {
+        let Self { flip, flip_negative, mask, infinity, low_bit, high_bit, is_identity } = self;
+        Order { flip, flip_negative, mask, infinity, low_bit, high_bit, is_identity }
+    }
+}
+
+impl SortOrder {
+    /// The numeric order of floats `bytes` wide, whose positive infinity has these bits.
+    pub fn numeric(bytes: usize, infinity: u64, descending: bool) -> Self {
+        let order = Order::whole(bytes, Encoding::Unsigned, descending).for_sort();
+        Self { infinity, is_identity: false, ..order }
+    }
+}
+
+impl<const MAY_BE_NUMERIC: bool> Order<MAY_BE_NUMERIC> {
+    /// Whether [`key`](Self::key) restores every key from its ordinal.
+    pub fn is_invertible<K: Word>(&self) -> bool {
+        self.bits().len() as u32 == K::BITS && !self.is_numeric::<K>()
+    }
+
+    /// A key that no other follows in this order.
+    pub fn last_key<K: Word>(&self) -> K {
+        let negative_infinity = K::truncate(self.infinity.into()) ^ (K::ONE << (K::BITS - 1));
+        match (self.is_numeric::<K>(), self.flip as u32 != 0) {
+            (true, true) => negative_infinity,
+            // This is a NaN.
+            (true, false) => K::MAX,
+            (false, _) => self.key(K::MAX),
         }
     }
 
@@ -76,28 +117,54 @@ impl Order {
 
     /// The ordinal of `key`.
     pub fn ordinal<K: Word>(&self, key: K) -> K {
-        (self.flip_if_negative(key) ^ K::truncate(self.flip)) & K::truncate(self.mask)
+        if self.is_numeric::<K>() { self.numeric_ordinal(key) } else { self.masked_ordinal(key) }
     }
 
-    /// The key that has this ordinal, in an order by all bits.
+    /// The key that has this ordinal, in an order that [is invertible](Self::is_invertible).
     pub fn key<K: Word>(&self, ordinal: K) -> K {
         self.flip_if_negative(ordinal ^ K::truncate(self.flip))
     }
 
     /// The ordinal of each key.
     pub fn ordinals<K: Word, S: Shape>(&self, keys: S::Items<K>) -> S::Items<K> {
-        if self.is_identity { keys } else { S::items(|i| self.ordinal(keys[i])) }
+        if self.is_identity {
+            keys
+        } else if self.is_numeric::<K>() {
+            S::items(|i| self.numeric_ordinal(keys[i]))
+        } else {
+            S::items(|i| self.masked_ordinal(keys[i]))
+        }
     }
 
-    /// The key of each ordinal, in an order by all bits.
+    /// The key of each ordinal, in an order that [is invertible](Self::is_invertible).
     pub fn keys<K: Word, S: Shape>(&self, ordinals: S::Items<K>) -> S::Items<K> {
         if self.is_identity { ordinals } else { S::items(|i| self.key(ordinals[i])) }
     }
 
-    fn flip_if_negative<K: Word>(&self, key: K) -> K {
-        let sign_fill = K::truncate((key >> (K::BITS - 1)).into().wrapping_neg());
-        key ^ (sign_fill & K::truncate(self.flip_negative))
+    fn is_numeric<K: Word>(&self) -> bool {
+        MAY_BE_NUMERIC && matches!(K::BITS, 16..=64) && K::truncate(self.infinity.into()) != K::ZERO
     }
+
+    fn masked_ordinal<K: Word>(&self, key: K) -> K {
+        (self.flip_if_negative(key) ^ K::truncate(self.flip)) & K::truncate(self.mask)
+    }
+
+    /// Adds the signed magnitude to the bits of infinity, which gives both zeros the same sum. The NaNs
+    /// with a sign bit wrap around, so all NaNs end up above infinity, where one clamp merges them.
+    fn numeric_ordinal<K: Word>(&self, key: K) -> K {
+        let (infinity, sign) = (K::truncate(self.infinity.into()), sign_fill(key));
+        let sum = (key ^ (sign & (K::MAX >> 1))).wrapping_sub(sign).wrapping_add(infinity);
+        sum.min((infinity << 1) + K::ONE) ^ K::truncate(self.flip)
+    }
+
+    fn flip_if_negative<K: Word>(&self, key: K) -> K {
+        key ^ (sign_fill(key) & K::truncate(self.flip_negative))
+    }
+}
+
+/// All ones if the top bit of `key` is set, and otherwise zero.
+fn sign_fill<K: Word>(key: K) -> K {
+    K::truncate((key >> (K::BITS - 1)).into().wrapping_neg())
 }
 
 /// The digit of `ordinal` that is `bits` wide and starts at bit `shift`.

@@ -158,7 +158,7 @@ impl<K: Word, V: Payload, S: Shape> Pass<K, V, S> {
         if V::STABLE {
             stage.order_tags(tile, RADIX, digits, on_run);
             self.find_offsets(block, params, number);
-            stage.scatter(tile, data.to, self.offsets);
+            stage.scatter(tile, data, self.offsets);
         } else {
             let slots = stage.ranking(tile, RADIX, true).slots(digits, on_run);
             tile.rows(|i| stage.keys.store(slots[i], ordinals[i]));

@@ -124,6 +124,6 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Scatter<K, V, S> {
         }
         block.sync();
 
-        stage.scatter(tile, pass.data.to, offsets);
+        stage.scatter(tile, &pass.data, offsets);
     }
 }

@@ -96,7 +96,7 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
     }
 
     fn load(&self, block: Block<S>, data: &SortArgs, indices: S::Items<u32>, log: u32) {
-        let (from, places, greatest) = (data.from, Self::striped(block), data.order.key(K::MAX));
+        let (from, places, greatest) = (data.from, Self::striped(block), data.order.last_key());
         let is_used = |i| indices[i] != UNUSED;
         let keys =
             S::items(|i| if is_used(i) { from.keys.cast().load(indices[i]) } else { greatest });
@@ -121,10 +121,28 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
     fn sort(&self, block: Block<S>, data: &SortArgs, log: u32) {
         let first = opaque(Self::place(block.thread() * S::ITEMS));
         let ordinals = data.order.ordinals::<K, S>(S::items(|i| self.keys.load(first + i)));
-        let mut items = S::items(|i| Ranked {
-            ordinal: ordinals[i],
-            position: if V::STABLE { first + i } else { 0 },
-        });
+        let write = |i, ordinal, position: u32| match V::STABLE {
+            true => self.order.store(first + i, position as u16),
+            false => self.keys.store(first + i, data.order.key(ordinal)),
+        };
+        let position = |i| if V::STABLE { first + i } else { 0 };
+        if K::BITS <= 16 {
+            // A narrow ordinal shares a word with its position, which halves the work of an exchange.
+            let word = |i| ordinals[i].low_u32() << 16 | position(i);
+            let items = S::items(|i| Ranked { ordinal: word(i), position: 0 });
+            let items = Self::sort_groups::<u32>(items, log);
+            let words = S::items(|i| items[i].ordinal);
+            (0..S::ITEMS).for_each(|i| write(i, K::truncate((words[i] >> 16).into()), words[i]));
+        } else {
+            let items = S::items(|i| Ranked { ordinal: ordinals[i], position: position(i) });
+            let items = Self::sort_groups::<K>(items, log);
+            (0..S::ITEMS).for_each(|i| write(i, items[i].ordinal, items[i].position));
+        }
+        warp::sync();
+    }
+
+    /// Sorts each group of `1 << log` consecutive slots.
+    fn sort_groups<W: Word>(mut items: S::Items<Ranked<W>>, log: u32) -> S::Items<Ranked<W>> {
         network::sort_groups::<S, _>(&mut items, 1 << log);
         for level in strided(0, log.saturating_sub(S::ITEMS.ilog2()), 1) {
             // A bitonic merge starts by comparing one run with the reverse of the other.
@@ -136,28 +154,22 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
             }
             network::bitonic_merge::<S, _>(&mut items);
         }
-        for i in 0..S::ITEMS {
-            match V::STABLE {
-                true => self.order.store(first + i, items[i].position as u16),
-                false => self.keys.store(first + i, data.order.key(items[i].ordinal)),
-            }
-        }
-        warp::sync();
+        items
     }
 
     /// The item of the lane whose index differs in the bits of `mask`.
-    fn partner(Ranked { ordinal, position }: Ranked<K>, mask: u32) -> Ranked<K> {
+    fn partner<W: Word>(Ranked { ordinal, position }: Ranked<W>, mask: u32) -> Ranked<W> {
         let shuffle = |part| warp::shuffle_xor(part, mask);
-        let position = if V::STABLE { shuffle(position) } else { 0 };
+        let position = if V::STABLE && K::BITS > 16 { shuffle(position) } else { 0 };
         Ranked { ordinal: ordinal.shuffled(shuffle), position }
     }
 
     /// Compares each item with its `rival`. Lanes that have `bit` set keep the greater, and the others
     /// keep the lesser.
-    fn keep(
-        items: &mut S::Items<Ranked<K>>,
+    fn keep<W: Word>(
+        items: &mut S::Items<Ranked<W>>,
         bit: u32,
-        rival: impl Fn(u32, Ranked<K>) -> Ranked<K>,
+        rival: impl Fn(u32, Ranked<W>) -> Ranked<W>,
     ) {
         let wants_lesser = warp::lane() & bit == 0;
         for i in 0..S::ITEMS {
@@ -166,8 +178,8 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
         }
     }
 
-    fn store(&self, block: Block<S>, SortArgs { to, .. }: &SortArgs, indices: S::Items<u32>) {
-        let places = Self::striped(block);
+    fn store(&self, block: Block<S>, data: &SortArgs, indices: S::Items<u32>) {
+        let (to, places) = (data.to, Self::striped(block));
         let sources =
             S::items(|i| if V::STABLE { self.order.load(places[i]).into() } else { places[i] });
         let used = || (0..S::ITEMS).filter(|&i| indices[i] != UNUSED);
@@ -178,6 +190,9 @@ impl<K: Word, V: Payload, S: Shape> WarpSort<K, V, S> {
         if to.values_are_words::<V>() {
             let values = S::items(|i| self.values.load(sources[i]));
             used().for_each(|i| to.values.cast().store(indices[i], values[i]));
+        } else if data.widens::<V>() {
+            let values = S::items(|i| self.values.cast::<u32>().load(sources[i]));
+            used().for_each(|i| data.wide_indices.store(indices[i], values[i].into()));
         }
     }
 

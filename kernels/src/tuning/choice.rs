@@ -44,9 +44,12 @@ pub struct Tuning {
     pub keys_per_counter: u64,
     /// The bytes that the look-back of the eight-bit sort may take, beyond an eighth of the data.
     pub look_back_bytes: u64,
-    /// From this many bytes of keys on, a numeric sort that may not write its input checks the keys
-    /// before it copies them. For fewer, the copy costs less than the launches that the check adds.
-    pub least_checked_bytes: u64,
+    /// From this many keys on, a numeric sort without values checks the keys, so that it can use the
+    /// keys-only kernels. For fewer, the stable kernels cost less than the launches that the check adds.
+    pub least_checked_keys: u64,
+    /// From this many keys on, such a sort into another buffer queues a stable sort too, in case the
+    /// check fails. For fewer, a copy of the keys costs less than those launches.
+    pub least_uncopied_keys: u64,
     /// A top-k sorts whole rows, unless narrowing them down first saves it this many keys.
     pub least_saving: u64,
     /// A top-k always narrows down rows that are wider than this, as they need more than a block.

@@ -4,10 +4,11 @@
 
 use crate::adapters::classify::{self, Classify};
 use crate::adapters::fields::{Pack, PackParams, Unpack};
-use crate::adapters::numeric::{self, Canonicalize, Stash, StashParams};
+use crate::adapters::numeric::{self, CheckCanonical, Stash, StashParams};
 use crate::adapters::ranges::{self, PackRanges};
 use crate::adapters::signed_len::{self, CheckLen};
 use crate::adapters::top_k::{self, Delegates, Pick, PickParams};
+use crate::adapters::transpose::{self, Transpose};
 use crate::adapters::zip::{Zip, ZipParams};
 use crate::kernel::{Entry, Info};
 use crate::primitives::gather::{self, Gather};
@@ -65,7 +66,7 @@ kernels! {
     RECOVER: recover::Params = Recover;
     ZIP: ZipParams = Zip<Sixteen>;
     --
-    CANONICALIZE: numeric::Params = Canonicalize { u16: Long, u32: Sixteen, u64: Eight };
+    CHECK_CANONICAL: numeric::Params = CheckCanonical { u16: Long, u32: Sixteen, u64: Eight };
     DELEGATES: top_k::Params = Delegates { u8: Eight, u16: Eight, u32: Eight, u64: Eight, u128: Four };
     GATHER: gather::Params = Gather { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
     LOWER_BOUND: search::Params = LowerBound { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
@@ -78,5 +79,6 @@ kernels! {
     SEGMENTED_SCAN: segmented_scan::Params = SegmentedScan { u32: Dims<8, 31, 64>, u64: Dims<8, 15, 64> };
     SELECT: select::Params = Select { u8: Long, u16: Long, u32: Long, u64: Sixteen, u128: Eight };
     STASH: StashParams = Stash { u16: Sixteen, u32: Sixteen, u64: Eight };
+    TRANSPOSE: transpose::Params = Transpose { u8: Sixteen, u16: Sixteen, u32: Sixteen, u64: Eight, u128: Four };
     UNPACK: PackParams = Unpack { u32: Four, u64: Four, u128: Four };
 }

@@ -114,5 +114,7 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
             block.sync();
         }
         stage.store(tile, params.primary, piece.target.into(), |slot| slot);
+        // If the keys are all equal, no later round writes them again.
+        stage.store_wide_indices(tile, &params.data, piece.target.into(), |slot| slot);
     }
 }

@@ -4,7 +4,7 @@
 use core::ops::Range;
 
 use crate::collective::{Stage, Tile};
-use crate::data::{Order, Payload, Word};
+use crate::data::{Payload, SortOrder, Word};
 use crate::simt::{Arena, Shape, Shared, decrement_if_less, strided, warp};
 
 /// How many keys a thread compares with in each turn of its loop.
@@ -66,7 +66,7 @@ impl Groups {
         self,
         tile: Tile<S>,
         Stage { words, keys, .. }: Stage<K, V, S>,
-        order: &Order,
+        order: &SortOrder,
         position: impl Fn(u32) -> u32,
     ) {
         let position = |slot| position(words.load(slot)).min(S::TILE - 1);

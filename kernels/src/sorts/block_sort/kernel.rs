@@ -4,7 +4,7 @@ use super::bins::{Bins, Outcome, position_bits};
 use super::groups::Groups;
 use super::{few, ties};
 use crate::collective::{Bounds, Ranked, Stage, Tile, merge_sort};
-use crate::data::{Order, Payload, SortArgs, Span, Spans, Word};
+use crate::data::{Payload, SortArgs, SortOrder, Span, Spans, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape, opaque};
 
@@ -100,7 +100,7 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
         self,
         tile: Tile<S>,
         (ordinals, bounds): (S::Items<K>, Bounds<K>),
-        &SortArgs { ref order, mut to, .. }: &SortArgs,
+        data @ &SortArgs { ref order, mut to, .. }: &SortArgs,
         start: u64,
     ) {
         let (Stage { words, keys, .. }, span) = (self.stage, bounds.max - bounds.min);
@@ -121,17 +121,14 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
             to.keys = Global::NULL;
         } else if !is_sorted {
             self.merge_proxies(tile, is_lossy, ordinal);
-        } else if !S::COMPACT
-            && !is_lossy
-            && order.bits().len() as u32 == K::BITS
-            && !to.keys.is_null()
-        {
+        } else if !S::COMPACT && !is_lossy && order.is_invertible::<K>() && !to.keys.is_null() {
             // A proxy holds all of its key, which saves a scattered read of the parked one.
             let offset = |slot| K::truncate((words.load(slot) >> Self::POSITION_BITS).into());
             tile.write(to.keys.cast().skip(start), |slot| order.key(bounds.min + offset(slot)));
             to.keys = Global::NULL;
         }
         self.stage.store(tile, to, start, |slot| Self::position(words.load(slot)));
+        self.stage.store_wide_indices(tile, data, start, |slot| Self::position(words.load(slot)));
     }
 
     fn position(proxy: u32) -> u32 {
@@ -160,7 +157,7 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
         tile: Tile<S>,
         (ordinals, bounds): (S::Items<K>, Bounds<K>),
         is_lossy: bool,
-        order: &Order,
+        order: &SortOrder,
     ) -> Outcome {
         let span = bounds.max - bounds.min;
         let shift = span.significant_bits().saturating_sub(32).max(order.bits().start);
