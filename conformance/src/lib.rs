@@ -9,6 +9,7 @@ mod check;
 mod errors;
 mod fields;
 mod functions;
+mod host_out_of_place;
 mod host_sort;
 mod huge;
 mod interop;
@@ -235,6 +236,7 @@ pub fn run() -> ExitCode {
         // These count allocations, or check that nothing waits, and so need the packed scratch.
         let others = [
             modules::cases,
+            host_out_of_place::cases,
             host_sort::cases,
             errors::cases,
             scratch::cases,

@@ -120,6 +120,9 @@ pub enum Error {
     /// now hold some elements twice, and others not at all.
     #[error("the device was lost during the copy back, and with it some of the data: {cause}")]
     DataLost { cause: Box<Error> },
+    /// The callback of `cancel_if` stopped a sort of host memory.
+    #[error("the sort was cancelled")]
+    Cancelled,
     /// A file of PTX could not be read.
     #[error("could not read {}: {reason}", path.display())]
     File { path: PathBuf, reason: String },

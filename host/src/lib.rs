@@ -82,7 +82,7 @@ pub use float_order::FloatOrder;
 pub use gpu::Gpu;
 pub use gpusort_kernels::{Comparator, Function};
 pub use graph::Graph;
-pub use host_sort::{ArgsortHost, Progress, SortHost, sort};
+pub use host_sort::{ArgsortHost, Progress, SortHost, SortedHost, sort};
 pub use interop::RawSlice;
 pub use key::{Addend, Flag, Index, Key, Number, UnsignedKey};
 pub use memory::{Buffer, Data, DataMut, Pinned, View, ViewMut};

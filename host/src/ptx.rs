@@ -1,4 +1,4 @@
-//! Finds the PTX of a kernel, by name and compute capability.
+//! Finds the PTX or the cubin of a kernel, by name and compute capability.
 
 use std::path::{Path, PathBuf};
 
@@ -7,10 +7,13 @@ use gpusort_kernels::kernel::module::{BASELINE, ModuleId, stamp};
 
 use crate::{Error, Result};
 
-/// A module's name, the oldest compute capability that runs it, and its text as a raw DEFLATE stream.
+/// A module's name, the oldest compute capability that runs it, and its contents as a raw DEFLATE stream.
 type Module<'a> = (&'a str, u32, &'a [u8]);
 
 static EMBEDDED: &[Module] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+
+/// The modules that the `assemble` feature has made from those.
+static CUBINS: &[Module] = include!(concat!(env!("OUT_DIR"), "/cubins.rs"));
 
 /// A developer's build reads trial modules from this folder, or from the one that the same variable
 /// names at run time. Any other build ignores the variable.
@@ -33,8 +36,22 @@ pub(crate) fn text(kernel: &Info, capability: u32) -> Result<Vec<u8>> {
     text.map_err(|log| Error::ModuleLoad { module, log })
 }
 
-fn newest<'a>(modules: &[Module<'a>], name: &str, capability: u32) -> Option<&'a [u8]> {
-    let runnable = modules.iter().filter(|module| module.0 == name && module.1 <= capability);
+/// The cubin of `kernel` for a card of this compute capability, if this build has one.
+pub(crate) fn cubin(kernel: &Info, capability: u32) -> Option<Vec<u8>> {
+    inflate(compatible(CUBINS, &kernel.module(), capability)?).ok()
+}
+
+/// Like [`newest`], for cubins. They do not run on a card of another major version.
+fn compatible<'a>(cubins: &[Module<'a>], name: &str, capability: u32) -> Option<&'a [u8]> {
+    newest(cubins.iter().filter(|cubin| cubin.1 / 10 == capability / 10), name, capability)
+}
+
+fn newest<'a: 'm, 'm>(
+    modules: impl IntoIterator<Item = &'m Module<'a>>,
+    name: &str,
+    capability: u32,
+) -> Option<&'a [u8]> {
+    let runnable = modules.into_iter().filter(|module| module.0 == name && module.1 <= capability);
     runnable.max_by_key(|module| module.1).map(|module| module.2)
 }
 
@@ -72,6 +89,13 @@ mod tests {
         let found = [70, 75, 89, 90, 120].map(|capability| newest(&modules, "a", capability));
         let [turing, hopper] = [b"turing", b"hopper"].map(|text| Some(&text[..]));
         assert_eq!(found, [None, turing, turing, hopper, hopper]);
+    }
+
+    #[test]
+    fn takes_a_cubin_only_of_the_same_major_version() {
+        let cubins: [Module; 3] = [("a", 80, b"80"), ("a", 89, b"89"), ("a", 103, b"103")];
+        let found = [75, 86, 89, 90, 100, 120].map(|card| compatible(&cubins, "a", card));
+        assert_eq!(found, [None, Some(&b"80"[..]), Some(b"89"), None, None, None]);
     }
 
     #[test]

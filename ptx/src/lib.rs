@@ -1,12 +1,15 @@
-//! Compiles the kernels to PTX modules, and keeps those in folders. It has no stable API.
+//! Compiles the kernels to PTX modules, keeps those in folders, and assembles them. It has no stable API.
 //!
 //! The build script of `gpusort` reaches the kernels only through this crate. As a direct build
 //! dependency they would inherit the `emulator` feature, and be compiled for the CPU twice.
+
+mod assemble;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+pub use assemble::{Assembler, Cubin};
 use gpusort_build::{Build, Entry, Error, Toolchain};
 use gpusort_kernels::kernel::Info;
 use gpusort_kernels::kernel::module::{BASELINE, ModuleId};

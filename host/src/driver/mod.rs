@@ -150,8 +150,9 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// No queued work may use the memory.
     unsafe fn free_pinned(&self, block: PinnedBlock);
 
-    /// Compiles a module, for the life of the backend. `name` is for errors.
-    fn compile(&self, name: &str, ptx: &[u8], loading: Loading) -> Result<Handle>;
+    /// Compiles a module, for the life of the backend. `name` is for errors. The `image` is PTX, or
+    /// under [`Loading::WholeProgram`] may be a cubin.
+    fn compile(&self, name: &str, image: &[u8], loading: Loading) -> Result<Handle>;
 
     /// Prepares one of our kernels, calling `module` if it needs the compiled code.
     fn load(&self, kernel: &Info, module: &dyn Fn() -> Result<Handle>) -> Result<Handle>;

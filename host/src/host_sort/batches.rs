@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::layout::Capacity;
 use super::merge::Runs;
 use super::offsets::Offsets;
-use super::progress::{Meter, Report};
+use super::progress::{Callbacks, Meter};
 use super::slices::Slices;
 use super::workspace::Workspace;
 use crate::description::Description;
@@ -27,7 +27,7 @@ pub(super) fn sort(
     offsets: Offsets,
     mut slices: Slices,
     workspace: &Workspace,
-    report: Option<Report>,
+    callbacks: Callbacks,
 ) -> Result<()> {
     let (capacity, is_argsort) = (workspace.capacity(), description.indices.is_some());
     let lengths = || batches(offsets, capacity).map(|spans| offsets.keys(spans).len());
@@ -39,7 +39,7 @@ pub(super) fn sort(
     let mut rebased =
         zeroed_vec::<u32>(if capacity.copies_offsets { 0 } else { capacity.offsets })?;
     let total = lengths().map(|keys| keys as u64 * if is_long(&keys) { 4 } else { 2 }).sum();
-    let meter = &mut Meter::new(report, total);
+    let meter = &mut Meter::new(callbacks, total);
 
     for spans in batches(offsets, capacity) {
         let batch = slices.part(offsets.keys(spans.clone()));
@@ -56,12 +56,14 @@ pub(super) fn sort(
                 bytemuck::cast_slice(&rebased)
             };
             workspace.sort_batch(&batch, offsets, is_argsort)?;
-            meter.advance(len);
-            // A sort downloads over the only copy of its input in host memory.
-            let lost =
-                |cause| if is_argsort { cause } else { Error::DataLost { cause: Box::new(cause) } };
+            meter.advance(len)?;
+            // A sort in place downloads over the only copy of its input in host memory.
+            let is_in_place = batch.keys.is_in_place();
+            let lost = |cause| {
+                if is_in_place { Error::DataLost { cause: Box::new(cause) } } else { cause }
+            };
             workspace.download(batch).map_err(lost)?;
-            meter.advance(len);
+            meter.advance(len)?;
         }
     }
     Ok(())

@@ -9,6 +9,7 @@ use super::offsets::Offsets;
 use super::progress::Progress;
 use super::run::HostCall;
 use super::slices::{Slice, Slices};
+use crate::checks::check_len;
 use crate::description::{Array, Description, SortKey, Spans};
 use crate::memory::zeroed_vec;
 use crate::sort_options::sort_options;
@@ -40,6 +41,14 @@ pub struct SortHost<'a, K> {
     description: Description,
     slices: Slices<'a>,
     key: PhantomData<K>,
+}
+
+/// A sort of a slice into another, begun by [`Gpu::sorted_host`].
+#[must_use = "nothing is sorted until `run` or `run_into` is called"]
+pub struct SortedHost<'a, K> {
+    call: HostCall<'a>,
+    description: Description,
+    keys: &'a [K],
 }
 
 /// An argsort of a slice, begun by [`Gpu::argsort_host`].
@@ -74,6 +83,17 @@ impl Gpu {
             slices: Slices { keys: Slice::writable(keys), others: Vec::new() },
             key: PhantomData,
         }
+    }
+
+    /// Like [`sort_host`](Self::sort_host), but only reads `keys`, and writes them to another slice.
+    ///
+    /// ```
+    /// # let gpu = gpusort::Gpu::emulated();
+    /// assert_eq!(gpu.sorted_host(b"cab").run()?, b"abc");
+    /// # Ok::<(), gpusort::Error>(())
+    /// ```
+    pub fn sorted_host<'a, K: Key>(&'a self, keys: &'a [K]) -> SortedHost<'a, K> {
+        SortedHost { call: HostCall::new(self), description: describe::<K>(keys.len()), keys }
     }
 
     /// Begins to find the indices of a slice's keys in their order, as [`sort_host`](Self::sort_host)
@@ -132,7 +152,27 @@ macro_rules! slice_options {
 
         /// Calls `report` on this thread, after each transfer to or from the GPU.
         pub fn progress(mut self, report: impl FnMut(Progress) + 'a) -> Self {
-            self.call.conflict.set_once("progress", &mut self.call.report, Box::new(report));
+            self.call.conflict.set_once(
+                "progress",
+                &mut self.call.callbacks.report,
+                Box::new(report),
+            );
+            self
+        }
+
+        /// Calls `is_cancelled` on this thread, after each transfer but the last. If it returns true,
+        /// the sort stops with [`Error::Cancelled`](crate::Error::Cancelled).
+        ///
+        /// ```
+        /// # let gpu = gpusort::Gpu::emulated();
+        /// let mut keys = Vec::from_iter((0..5000u32).map(|i| i % 7));
+        /// let outcome = gpu.sort_host(&mut keys).cancel_if(|| true).run();
+        /// assert_eq!(outcome, Err(gpusort::Error::Cancelled));
+        /// # Ok::<(), gpusort::Error>(())
+        /// ```
+        pub fn cancel_if(mut self, is_cancelled: impl FnMut() -> bool + 'a) -> Self {
+            let option = &mut self.call.callbacks.is_cancelled;
+            self.call.conflict.set_once("cancel_if", option, Box::new(is_cancelled));
             self
         }
     };
@@ -151,6 +191,25 @@ impl<'a, K: Key> SortHost<'a, K> {
     /// Sorts, and returns when that is done.
     pub fn run(self) -> Result<()> {
         self.call.run(&self.description, self.slices)
+    }
+}
+
+impl<'a, K: Key> SortedHost<'a, K> {
+    slice_options!();
+
+    /// Returns the sorted keys. Those outside all segments are zero.
+    pub fn run(self) -> Result<Vec<K>> {
+        // Bad options are refused before anything is allocated.
+        self.description.check()?;
+        let mut sorted = zeroed_vec(self.keys.len())?;
+        self.run_into(&mut sorted).map(|()| sorted)
+    }
+
+    /// Writes the sorted keys to a slice of the same length.
+    pub fn run_into(self, sorted: &mut [K]) -> Result<()> {
+        check_len("result slice", self.keys.len(), sorted.len())?;
+        let keys = Slice::apart(self.keys, sorted);
+        self.call.run(&self.description, Slices { keys, others: Vec::new() })
     }
 }
 
@@ -176,4 +235,5 @@ impl<'a, K: Key> ArgsortHost<'a, K> {
 }
 
 sort_options!(SortHost, call.conflict);
+sort_options!(SortedHost, call.conflict);
 sort_options!(ArgsortHost, call.conflict);

@@ -24,6 +24,13 @@ pub(super) fn try_sort(
     let (order, is_keys_only) = (&description.order(), description.is_keys_only());
     // A stable sort takes longer for each key.
     let is_short = description.len <= if is_keys_only { CROSSOVER } else { CROSSOVER / 2 };
+    let is_checked = is_keys_only
+        && matches!(description.spans, Spans::Whole)
+        && slices.keys.bytes().len() <= CHECKED_BYTES;
+    if !is_short && !is_checked {
+        return Ok(false);
+    }
+    slices.keys.copy_to_output(offsets.keys(0..offsets.span_count()));
     let spans = (0..offsets.span_count()).map(|span| offsets.keys(span..span + 1));
     with_unit!(slices.keys.element_bytes.ilog2(), W => match (is_keys_only, is_short) {
         (true, true) => {
@@ -37,11 +44,7 @@ pub(super) fn try_sort(
             }
             Ok(true)
         }
-        (true, false) if matches!(description.spans, Spans::Whole) => {
-            let keys = slices.keys.output();
-            Ok(keys.len() <= CHECKED_BYTES && sort_monotonic::<W>(order, bytemuck::cast_slice_mut(keys)))
-        }
-        _ => Ok(false),
+        (_, false) => Ok(sort_monotonic::<W>(order, bytemuck::cast_slice_mut(slices.keys.output()))),
     })
 }
 

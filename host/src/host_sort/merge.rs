@@ -52,7 +52,7 @@ impl Runs {
         }
         sort_chunks(workspace, meter, &span, &mut runs, |chunk| vec![chunk])?;
 
-        let mut output = RestoreOnDrop { span, runs: Some(&runs) };
+        let mut output = RestoreOnDrop { runs: span.keys.is_in_place().then_some(&runs), span };
         let mut rests: Vec<_> = chunks(workspace, len).collect();
         sort_chunks(workspace, meter, &runs, &mut output.span, |chunk| {
             let (keys, key_bytes) = (runs.keys.bytes(), runs.keys.element_bytes);
@@ -83,19 +83,18 @@ fn sort_chunks(
     let mut sorted = 0..0;
     let sent = chunks(workspace, output.len()).try_for_each(|chunk| {
         workspace.exchange(output.part(sorted.clone()), input, &pieces(chunk.clone()))?;
-        meter.advance(sorted.len() + chunk.len());
+        meter.advance(sorted.len() + chunk.len())?;
         sorted = chunk;
         // The sort is not waited for, so the next exchange starts its threads meanwhile.
         workspace.queue_chunk_sort(sorted.len())
     });
     sent.and(workspace.wait())?;
     workspace.download(output.part(sorted.clone()))?;
-    meter.advance(sorted.len());
-    Ok(())
+    meter.advance(sorted.len())
 }
 
-/// Guards the caller's slices while they are half written. After an error or a panic it fills them with
-/// the runs, which hold every element.
+/// Guards the slices of a sort in place while they are half written. After an error or a panic it fills
+/// them with the runs, which hold every element.
 struct RestoreOnDrop<'s, 'r> {
     span: Slices<'s>,
     runs: Option<&'r Slices<'r>>,

@@ -16,5 +16,5 @@ mod run;
 mod slices;
 mod workspace;
 
-pub use builders::{ArgsortHost, SortHost, sort};
+pub use builders::{ArgsortHost, SortHost, SortedHost, sort};
 pub use progress::Progress;

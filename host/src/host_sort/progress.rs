@@ -1,4 +1,6 @@
-//! Progress reports.
+//! Progress reports, and cancellation.
+
+use crate::{Error, Result};
 
 /// How far a sort of host memory has come, in keys that have been copied to or from the GPU.
 ///
@@ -18,22 +20,31 @@ pub struct Progress {
     pub total: u64,
 }
 
-/// The caller's callback.
-pub(super) type Report<'a> = Box<dyn FnMut(Progress) + 'a>;
+/// The caller's callbacks.
+#[derive(Default)]
+pub(super) struct Callbacks<'a> {
+    pub report: Option<Box<dyn FnMut(Progress) + 'a>>,
+    pub is_cancelled: Option<Box<dyn FnMut() -> bool + 'a>>,
+}
 
-/// Counts the keys that have been copied, and reports each step.
+/// Counts the keys that have been copied, and calls the callbacks after each step.
 pub(super) struct Meter<'a> {
-    report: Option<Report<'a>>,
+    callbacks: Callbacks<'a>,
     progress: Progress,
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(report: Option<Report<'a>>, total: u64) -> Self {
-        Self { report, progress: Progress { done: 0, total } }
+    pub fn new(callbacks: Callbacks<'a>, total: u64) -> Self {
+        Self { callbacks, progress: Progress { done: 0, total } }
     }
 
-    pub fn advance(&mut self, keys: usize) {
-        self.progress.done += keys as u64;
-        self.report.iter_mut().for_each(|report| report(self.progress));
+    /// Fails if the caller cancels the sort, which it cannot do after the last step.
+    pub fn advance(&mut self, keys: usize) -> Result<()> {
+        let Self { callbacks: Callbacks { report, is_cancelled }, progress } = self;
+        progress.done += keys as u64;
+        report.iter_mut().for_each(|report| report(*progress));
+        let is_cancelled =
+            progress.done < progress.total && is_cancelled.as_mut().is_some_and(|ask| ask());
+        if is_cancelled { Err(Error::Cancelled) } else { Ok(()) }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::capacity::Sizer;
 use super::offsets::Offsets;
-use super::progress::Report;
+use super::progress::Callbacks;
 use super::slices::Slices;
 use super::workspace::Workspace;
 use super::{batches, cpu};
@@ -16,12 +16,18 @@ pub(super) struct HostCall<'a> {
     pub conflict: Conflict,
     pub segments: Option<Offsets<'a>>,
     pub limit: Option<usize>,
-    pub report: Option<Report<'a>>,
+    pub callbacks: Callbacks<'a>,
 }
 
 impl<'a> HostCall<'a> {
     pub fn new(gpu: &'a Gpu) -> Self {
-        Self { gpu, conflict: Conflict::default(), segments: None, limit: None, report: None }
+        Self {
+            gpu,
+            conflict: Conflict::default(),
+            segments: None,
+            limit: None,
+            callbacks: Callbacks::default(),
+        }
     }
 
     pub fn run(self, description: &Description, mut slices: Slices) -> Result<()> {
@@ -39,6 +45,6 @@ impl<'a> HostCall<'a> {
         }
         let wanted = limited.unwrap_or_else(|| sizer.largest());
         let workspace = Workspace::new(sizer, wanted, self.limit.unwrap_or(usize::MAX))?;
-        batches::sort(description, offsets, slices, &workspace, self.report)
+        batches::sort(description, offsets, slices, &workspace, self.callbacks)
     }
 }

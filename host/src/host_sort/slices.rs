@@ -15,6 +15,8 @@ pub(super) struct Slice<'a> {
 enum Access<'a> {
     Read(&'a [u8]),
     Write(&'a mut [u8]),
+    /// The input and the output of a sort out of place, which have the same length.
+    Apart(&'a [u8], &'a mut [u8]),
 }
 
 impl<'a> Slice<'a> {
@@ -26,35 +28,64 @@ impl<'a> Slice<'a> {
         Self::of_bytes(bytes_mut(elements), size_of::<T>())
     }
 
+    pub fn apart<T: Pod>(input: &'a [T], output: &'a mut [T]) -> Self {
+        Self {
+            access: Access::Apart(bytes(input), bytes_mut(output)),
+            element_bytes: size_of::<T>(),
+        }
+    }
+
     pub fn of_bytes(bytes: &'a mut [u8], element_bytes: usize) -> Self {
         Self { access: Access::Write(bytes), element_bytes }
     }
 
+    pub fn is_in_place(&self) -> bool {
+        matches!(self.access, Access::Write(_))
+    }
+
+    /// If the output is apart from the input, copies the elements in `range` to it. From then on it is
+    /// the input too.
+    pub fn copy_to_output(&mut self, range: Range<usize>) {
+        let range = self.byte_range(&range);
+        if let Access::Apart(input, output) = &mut self.access {
+            output[range.clone()].copy_from_slice(&input[range]);
+            self.access = Access::Write(std::mem::take(output));
+        }
+    }
+
+    /// The bytes of the input.
     pub fn bytes(&self) -> &[u8] {
         match &self.access {
-            Access::Read(bytes) => bytes,
+            Access::Read(bytes) | Access::Apart(bytes, _) => bytes,
             Access::Write(bytes) => bytes,
         }
     }
 
     /// The bytes of the elements in `range`.
     pub fn bytes_in(&self, range: &Range<usize>) -> &[u8] {
-        &self.bytes()[range.start * self.element_bytes..range.end * self.element_bytes]
+        &self.bytes()[self.byte_range(range)]
+    }
+
+    fn byte_range(&self, range: &Range<usize>) -> Range<usize> {
+        range.start * self.element_bytes..range.end * self.element_bytes
     }
 
     /// The bytes that may be written: all, or none if the slice is read-only.
     pub fn output(&mut self) -> &mut [u8] {
         match &mut self.access {
             Access::Read(_) => &mut [],
-            Access::Write(bytes) => bytes,
+            Access::Write(bytes) | Access::Apart(_, bytes) => bytes,
         }
     }
 
     fn part(&mut self, range: &Range<usize>) -> Slice<'_> {
-        let range = range.start * self.element_bytes..range.end * self.element_bytes;
+        let range = self.byte_range(range);
         let access = match &mut self.access {
             Access::Read(bytes) => Access::Read(&bytes[range]),
             Access::Write(bytes) => Access::Write(&mut bytes[range]),
+            Access::Apart(input, output) => {
+                Access::Apart(&input[range.clone()], &mut output[range])
+            }
         };
         Slice { access, element_bytes: self.element_bytes }
     }

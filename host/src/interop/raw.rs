@@ -58,14 +58,14 @@ impl Gpu {
     /// primary context. Null is the legacy default stream. With `CU_STREAM_PER_THREAD`, each call
     /// queues on its thread's default stream, after the calls that other threads made before.
     ///
-    /// This is also the way into a capture that other code begins. Call `reserve` on each sort
-    /// first, since scratch cannot grow meanwhile. Scratch that such a graph uses is kept
+    /// This is also the way into a capture that other code begins. Scratch cannot grow meanwhile, so
+    /// supply it, or call `reserve` on each sort first. Scratch that such a graph uses is kept
     /// until the returned `Gpu`, its clones and its buffers are all dropped.
     ///
     /// # Safety
-    /// The stream must outlive those. A graph that other code captures from it must not be launched
-    /// after that, or after its arguments are freed, or at the same time as other work of this
-    /// `Gpu`.
+    /// The stream must be live whenever one of those is used or dropped. A graph that other code
+    /// captures from it must not be launched after all are dropped, or after its arguments are freed,
+    /// or at the same time as other work of this `Gpu` if both use its scratch.
     pub unsafe fn on_raw_stream(&self, stream: *mut c_void) -> Result<Self> {
         self.on_foreign_stream(Handle(stream as usize), Access::Raw, Arc::new(()))
     }

@@ -73,12 +73,21 @@ impl Context {
     fn load(&self, kernel: &Info) -> Result<Handle> {
         self.backend.load(kernel, &|| match kernel.user {
             Some((ptx, name)) => self.module(name, ptx),
-            None => {
-                let capability = self.backend.device().capability;
-                let text = ptx::text(kernel, capability)?;
-                self.backend.compile(&kernel.module(), &text, Loading::for_capability(capability))
-            }
+            None => self.library_module(kernel),
         })
+    }
+
+    /// Loads the cubin of one of our kernels, or else compiles its PTX. A driver refuses the cubins of
+    /// a newer toolkit than itself, so the PTX also serves when a cubin fails to load.
+    fn library_module(&self, kernel: &Info) -> Result<Handle> {
+        let (name, capability) = (kernel.module(), self.backend.device().capability);
+        if let Some(cubin) = ptx::cubin(kernel, capability)
+            && let Ok(module) = self.backend.compile(&name, &cubin, Loading::WholeProgram)
+        {
+            return Ok(module);
+        }
+        let text = ptx::text(kernel, capability)?;
+        self.backend.compile(&name, &text, Loading::for_capability(capability))
     }
 
     pub fn is_loaded(&self, kernel: &Info) -> bool {

@@ -120,8 +120,8 @@ impl Backend for Cuda {
         _ = self.bound(|| unsafe { call!(cuMemFreeHost(block.host.cast())) });
     }
 
-    fn compile(&self, name: &str, ptx: &[u8], loading: Loading) -> Result<Handle> {
-        self.load_module(name, ptx, loading)
+    fn compile(&self, name: &str, image: &[u8], loading: Loading) -> Result<Handle> {
+        self.load_module(name, image, loading)
     }
 
     fn load(&self, kernel: &Info, module: &dyn Fn() -> Result<Handle>) -> Result<Handle> {

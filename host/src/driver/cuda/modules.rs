@@ -46,19 +46,19 @@ unsafe fn link(
 
 impl Cuda {
     /// Compiles and loads a module. `name` is for the error, which also has the compiler's log.
-    pub(super) fn load_module(&self, name: &str, ptx: &[u8], loading: Loading) -> Result<Handle> {
-        let mut ptx = [ptx, &[0]].concat();
+    pub(super) fn load_module(&self, name: &str, image: &[u8], loading: Loading) -> Result<Handle> {
+        let mut image = [image, &[0]].concat();
         let mut log = vec![0u8; 16 << 10];
         let mut options =
             [JitOption::CU_JIT_ERROR_LOG_BUFFER, JitOption::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), (log.len() - 1) as *mut c_void];
-        // SAFETY: the text ends in a zero, and the log is as long as its option says.
+        // SAFETY: the image ends in a zero, and the log is as long as its option says.
         let module = self.create(|module| unsafe {
             match loading {
-                Loading::Linker => link(module, &mut ptx, &mut options, &mut values),
+                Loading::Linker => link(module, &mut image, &mut options, &mut values),
                 Loading::WholeProgram => call!(cuModuleLoadDataEx(
                     module,
-                    ptx.as_ptr().cast(),
+                    image.as_ptr().cast(),
                     2,
                     options.as_mut_ptr(),
                     values.as_mut_ptr()
