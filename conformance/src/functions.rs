@@ -29,6 +29,7 @@ pub fn cases() -> Vec<Case> {
     };
     all.extend(for_each_method!(
         by_comparator,
+        comparator_with_values_and_indices,
         comparator_on_odd_and_large_elements,
         comparator_sees_only_real_elements,
         inconsistent_comparators,
@@ -108,6 +109,40 @@ fn comparator_on_odd_and_large_elements(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
+/// Checks an argsort with each width of index, and a sort with two columns of values.
+fn check_with_values<C: Comparator>(gpu: &Gpu, input: &[C::Element], comparator: C) -> Result<()> {
+    let mut order = Vec::from_iter(0..input.len() as u32);
+    order.sort_by(|&a, &b| comparator.compare(&input[a as usize], &input[b as usize]));
+    let (mut elements, wide) =
+        (gpu.upload(input)?, Vec::from_iter(order.iter().map(|&i| i64::from(i))));
+    holds(&gpu.argsort_by(&elements, comparator).run()?, &order).context("u32 indices")?;
+    holds(&gpu.argsort_by(&elements, comparator).run()?, &wide).context("i64 indices")?;
+    holds(&elements, input).context("the input of an argsort")?;
+
+    let mut narrow_values = gpu.upload(&Vec::from_iter(0..input.len() as u32))?;
+    let mut wide_values = gpu.upload(&Vec::from_iter(0..input.len() as i64))?;
+    gpu.sort_by(&mut elements, comparator)
+        .values(&mut narrow_values)
+        .values(&mut wide_values)
+        .run()?;
+    holds(&narrow_values, &order).and(holds(&wide_values, &wide)).context("values")?;
+    holds(&elements, &Vec::from_iter(order.iter().map(|&i| input[i as usize])))
+}
+
+fn comparator_with_values_and_indices(rig: &Rig) -> Result<()> {
+    for len in lengths(rig).step_by(2).chain([1]) {
+        check_with_values(&rig.gpu, &noise(len, 1), ByLevel)
+            .with_context(|| format!("{len} elements"))?;
+    }
+    check_with_values(&rig.gpu, &tying::<Page>(rig.setup.max_len / 50, 1), ByTitle)?;
+
+    let (gpu, input) = (&rig.gpu, noise::<Record>(3, 1));
+    let (mut records, mut short) = (gpu.upload(&input)?, gpu.zeros::<u32>(2)?);
+    fails!(gpu.sort_by(&mut records, ByA).values(&mut short).run(), Error::LengthMismatch { .. });
+    fails!(gpu.argsort_by(&records, ByA).run_into(&mut short), Error::LengthMismatch { .. });
+    holds(&records, &input)
+}
+
 /// It panics at padding, at a torn element, and at the view's neighbours.
 fn comparator_sees_only_real_elements(rig: &Rig) -> Result<()> {
     lengths(rig).try_for_each(|len| {
@@ -159,7 +194,12 @@ fn panicking_comparator(Rig { gpu, setup }: &Rig) -> Result<()> {
         let mut keys = gpu.upload(&input)?;
         gpu.sort_by(&mut keys, Fragile(pair)).run()?;
         fails!(gpu.wait(), Error::FunctionPanicked);
-        holds_a_permutation(&keys, input)?;
+        holds_a_permutation(&keys, input.clone())?;
+
+        let (mut keys, mut copies) = (gpu.upload(&input)?, gpu.upload(&input)?);
+        gpu.sort_by(&mut keys, Fragile(pair)).values(&mut copies).run()?;
+        fails!(gpu.wait(), Error::FunctionPanicked);
+        holds_a_permutation(&keys, input).and(holds(&copies, &keys.to_vec()?))?;
     }
     check(gpu, noise(500, 1), ByA)
 }

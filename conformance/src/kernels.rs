@@ -12,8 +12,8 @@ use super::bit_range::BitRange;
 use super::check::{Parts, Trial, noise};
 use super::numeric::always_checking;
 use super::{
-    Case, Needs, Rig, Setup, after_sort, axis, fields, functions, parts, primitives, ranges,
-    signed, top_k,
+    Case, Needs, Rig, Setup, after_sort, axis, fields, functions, options, parts, primitives,
+    ranges, signed, top_k,
 };
 
 pub fn cases() -> Vec<Case> {
@@ -178,7 +178,7 @@ fn singles(rig: &Rig) -> Result<()> {
     signed::signed_negatives(rig).and(ranges::ranges_with_padding(rig))?;
     let short = &Rig { gpu: gpu.clone(), setup: Setup { max_len: 300, ..rig.setup } };
     fields::by_one_field(short).and(fields::by_several_fields(short))?;
-    fields::by_columns_that_fit_a_key(short)?;
+    fields::by_columns_that_fit_a_key(short).and(options::values_columns_share_records(short))?;
     functions::by_each_method(rig, |rig| functions::check(&rig.gpu, noise(len, 1), ByA))?;
     check_loaded(gpu, single::kernels().into_iter())
 }

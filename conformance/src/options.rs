@@ -10,7 +10,7 @@ use super::{Case, Rig, cases};
 
 pub fn cases() -> Vec<Case> {
     cases! {
-        Backend: every_values_column_moves, every_host_values_column_moves, conflicting_options,
+        Backend: every_values_column_moves, values_columns_share_records, every_host_values_column_moves, conflicting_options,
             conflicting_host_options, no_keys_in_rows_of_none;
     }
 }
@@ -80,6 +80,33 @@ fn every_values_column_moves(Rig { gpu, setup }: &Rig) -> Result<()> {
         found.check(&input.sorted(offsets))?;
     }
     Ok(())
+}
+
+/// Columns of one, two and three words make full records, and one with an unused word.
+pub fn values_columns_share_records(Rig { gpu, setup }: &Rig) -> Result<()> {
+    let len = setup.max_len.min(300_000);
+    let (input, count) = (noise::<u16>(len, 1), gpu.upload(&[len as u32 - 7])?);
+    let mut order = Vec::from_iter(0..len);
+    order[..len - 7].sort_by_key(|&i| input[i]);
+    fn holds_moved<T: bytemuck::Pod>(
+        column: &gpusort::Buffer<T>,
+        seed: u64,
+        order: &[usize],
+    ) -> Result<()> {
+        let input = noise::<T>(order.len(), seed);
+        holds(column, &Vec::from_iter(order.iter().map(|&i| input[i])))
+    }
+    let (mut a, mut b) = (gpu.upload(&noise::<u32>(len, 2))?, gpu.upload(&noise::<u64>(len, 3))?);
+    let (mut c, mut d) =
+        (gpu.upload(&noise::<[u32; 3]>(len, 4))?, gpu.upload(&noise::<u64>(len, 5))?);
+    let (mut e, mut f) = (gpu.upload(&noise::<u32>(len, 6))?, gpu.upload(&noise::<u32>(len, 7))?);
+    let (mut keys, mut g) = (gpu.upload(&input)?, gpu.upload(&noise::<u32>(len, 8))?);
+    let sort = gpu.sort(&mut keys).len_from(&count).values(&mut a).values(&mut b).values(&mut c);
+    sort.values(&mut d).values(&mut e).values(&mut f).values(&mut g).run()?;
+    [(&a, 2), (&e, 6), (&f, 7), (&g, 8)]
+        .iter()
+        .try_for_each(|(column, seed)| holds_moved(column, *seed, &order))?;
+    holds_moved(&b, 3, &order).and(holds_moved(&c, 4, &order)).and(holds_moved(&d, 5, &order))
 }
 
 /// On the CPU, in one batch, in several batches and in chunks.

@@ -1,5 +1,7 @@
 //! Arrays without their element type.
 
+use std::ops::Range;
+
 use gpusort_kernels::data::{Encoding, Integers, Len};
 use gpusort_kernels::simt::Global;
 
@@ -59,6 +61,11 @@ impl Array {
     /// The array's length as a kernel parameter, cut short by the one element of `len_from`.
     pub fn len_or(self, len_from: Option<Self>) -> Len {
         Len { bound: self.len as u64, on_device: len_from.map_or(Integers::NONE, Self::integers) }
+    }
+
+    /// Some of the elements.
+    pub fn slice(self, range: Range<usize>) -> Self {
+        Self { len: range.len(), ..self.skip_bytes(range.start * self.element_bytes) }
     }
 
     /// The same stride, starting `bytes` into the first element.

@@ -29,6 +29,10 @@ pub(super) struct Layout<'a> {
     pub batch_sort: Plan<'a>,
     /// Sorts a chunk of a longer span, if there can be one. An argsort's indices move as its values.
     pub chunk_sort: Option<Plan<'a>>,
+    /// The description of that sort.
+    pub chunk: Description,
+    /// The plans' scratch, in bytes.
+    pub scratch: Array,
 }
 
 impl<'a> Layout<'a> {
@@ -84,7 +88,8 @@ impl<'a> Layout<'a> {
         let scratch =
             batch_sort.scratch_bytes().max(chunk_sort.as_ref().map_or(0, Plan::scratch_bytes));
         let bytes = (end - base) as usize + scratch;
-        Ok(Self { capacity, bytes, len, offsets, columns, batch_sort, chunk_sort })
+        let scratch = Array::at(end, scratch, 1);
+        Ok(Self { capacity, bytes, len, offsets, columns, batch_sort, chunk_sort, chunk, scratch })
     }
 
     pub fn plans(&self) -> impl Iterator<Item = &Plan<'a>> {

@@ -2,7 +2,7 @@
 //!
 //! The first pass sorts chunks of the input into *runs*, in a copy in host memory. Each chunk of the
 //! output is then made of a piece of every run. The host finds those pieces by bisection, and the GPU
-//! merges them with another stable sort.
+//! merges them. If there are many, another stable sort does that in fewer passes.
 
 use std::ops::Range;
 
@@ -50,11 +50,13 @@ impl Runs {
         if description.indices.is_some() {
             span.write_indices(0..len);
         }
-        sort_chunks(workspace, meter, &span, &mut runs, |chunk| vec![chunk])?;
+        let sort = |lengths: &[usize]| workspace.queue_chunk_sort(lengths[0]);
+        sort_chunks(workspace, meter, &span, &mut runs, sort, |chunk| vec![chunk])?;
 
         let mut output = RestoreOnDrop { runs: span.keys.is_in_place().then_some(&runs), span };
         let mut rests: Vec<_> = chunks(workspace, len).collect();
-        sort_chunks(workspace, meter, &runs, &mut output.span, |chunk| {
+        let merge = |lengths: &[usize]| workspace.queue_chunk_merge(lengths);
+        sort_chunks(workspace, meter, &runs, &mut output.span, merge, |chunk| {
             let (keys, key_bytes) = (runs.keys.bytes(), runs.keys.element_bytes);
             let ends = with_unit!(key_bytes.ilog2(), W => cut::<W>(description, keys, rests.clone(), chunk.len()));
             let take =
@@ -72,21 +74,23 @@ fn chunks(workspace: &Workspace, len: usize) -> impl Iterator<Item = Range<usize
 }
 
 /// Fills each chunk of `output` with the sorted `pieces` of `input` for that chunk. One chunk is
-/// downloaded while the next is uploaded.
+/// downloaded while the next is uploaded. `queue_sort` gets the lengths of the pieces that are not empty.
 fn sort_chunks(
     workspace: &Workspace,
     meter: &mut Meter,
     input: &Slices,
     output: &mut Slices,
+    queue_sort: impl Fn(&[usize]) -> Result<()>,
     mut pieces: impl FnMut(Range<usize>) -> Vec<Range<usize>>,
 ) -> Result<()> {
     let mut sorted = 0..0;
     let sent = chunks(workspace, output.len()).try_for_each(|chunk| {
-        workspace.exchange(output.part(sorted.clone()), input, &pieces(chunk.clone()))?;
+        let pieces = pieces(chunk.clone());
+        workspace.exchange(output.part(sorted.clone()), input, &pieces)?;
         meter.advance(sorted.len() + chunk.len())?;
         sorted = chunk;
         // The sort is not waited for, so the next exchange starts its threads meanwhile.
-        workspace.queue_chunk_sort(sorted.len())
+        queue_sort(&Vec::from_iter(pieces.iter().map(Range::len).filter(|&len| len > 0)))
     });
     sent.and(workspace.wait())?;
     workspace.download(output.part(sorted.clone()))?;

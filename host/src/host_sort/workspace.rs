@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::capacity::Sizer;
 use super::layout::{Capacity, Layout};
 use super::slices::Slices;
-use crate::plan::Plan;
+use crate::plan::{MergeRuns, Placement, Plan};
 use crate::runtime::{Memory, lock};
 use crate::{Error, Gpu, Result};
 
@@ -99,6 +99,20 @@ impl<'a> Workspace<'a> {
     pub fn queue_chunk_sort(&self, len: usize) -> Result<()> {
         let plan = self.layout.chunk_sort.as_ref().expect("a span is longer than the capacity");
         self.queue_sort(plan, len)
+    }
+
+    /// Like [`queue_chunk_sort`](Self::queue_chunk_sort), for a chunk of sorted runs of these `lengths`.
+    /// A few runs are merged, if the sort's scratch is enough for that.
+    pub fn queue_chunk_merge(&self, lengths: &[usize]) -> Result<()> {
+        let Layout { chunk, scratch, .. } = &self.layout;
+        let plan = |merge| self.gpu.plan(&merge, Placement::Packed(scratch.start.address()));
+        match MergeRuns::new(chunk, lengths).map(plan).transpose()? {
+            // SAFETY: as in `queue_sort`.
+            Some(plan) if plan.scratch_bytes() <= scratch.len => unsafe {
+                self.gpu.run_plan(&plan)
+            },
+            _ => self.queue_chunk_sort(lengths.iter().sum()),
+        }
     }
 
     fn queue_sort(&self, plan: &Plan, len: usize) -> Result<()> {

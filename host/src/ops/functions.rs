@@ -1,22 +1,14 @@
-//! The operations that run a user's Rust function.
+//! The operations that run a user's Rust function on each element.
 
 use bytemuck::Pod;
 
 use super::options::scratch_methods;
 use super::reduce::Total;
-use crate::checks::{check_len, check_record, check_short};
+use crate::checks::{check_len, check_record};
 use crate::description::Array;
-use crate::plan::{self, MergeSort, Predicate};
+use crate::plan::{self, Predicate};
 use crate::queue::Call;
-use crate::{Buffer, Comparator, Data, DataMut, Function, Gpu, Result};
-
-/// A sort by a comparator, begun by [`Gpu::sort_by`].
-#[must_use = "nothing is sorted until `run` is called"]
-pub struct SortBy<'a, C> {
-    call: Call<'a>,
-    elements: Array,
-    comparator: C,
-}
+use crate::{Buffer, Data, DataMut, Function, Gpu, Result};
 
 /// The application of a function, begun by [`Gpu::transform`].
 #[must_use = "nothing is computed until `run` or `run_into` is called"]
@@ -27,35 +19,6 @@ pub struct Transform<'a, F> {
 }
 
 impl Gpu {
-    /// Begins a stable merge sort by a [`Comparator`], of up to 2^31 elements of up to 64 KiB.
-    ///
-    /// Whatever the comparator does, the buffer ends up with all its elements, each once. Their order
-    /// is unspecified if it panics, or is not a strict weak order. The next wait on this stream then
-    /// returns [`FunctionPanicked`](crate::Error::FunctionPanicked), or
-    /// [`InconsistentComparator`](crate::Error::InconsistentComparator) if the sort noticed.
-    ///
-    /// ```
-    /// # let gpu = gpusort::Gpu::emulated();
-    /// // These two items go in a crate that `gpusort_build::functions` compiles.
-    /// fn is_nearer(a: &i32, b: &i32, target: &i32) -> bool {
-    ///     a.abs_diff(*target) < b.abs_diff(*target)
-    /// }
-    /// gpusort_kernels::comparator!(Nearest = is_nearer(i32; i32));
-    ///
-    /// let mut numbers = gpu.upload(&[1, 12, 9])?;
-    /// gpu.sort_by(&mut numbers, Nearest(10)).run()?;
-    /// assert_eq!(numbers.to_vec()?, [9, 12, 1]);
-    /// # Ok::<(), gpusort::Error>(())
-    /// ```
-    pub fn sort_by<'a, C: Comparator>(
-        &'a self,
-        elements: &'a mut impl DataMut<C::Element>,
-        comparator: C,
-    ) -> SortBy<'a, C> {
-        let mut call = Call::new(self);
-        SortBy { elements: call.output("buffer", elements.lend_mut()), call, comparator }
-    }
-
     /// Begins to apply a [`Function`] to each element.
     ///
     /// If it panics, some outputs are not written, and the next wait on this stream returns
@@ -101,21 +64,6 @@ impl Gpu {
         predicate: F,
     ) -> Total<'a, u64> {
         Total::new(self, input.lend(), check_record::<F::Input>().map(|()| Predicate(predicate)))
-    }
-}
-
-impl<'a, C: Comparator> SortBy<'a, C> {
-    scratch_methods!();
-
-    /// Queues the sort.
-    pub fn run(self) -> Result<()> {
-        self.call.run(&self.rehearsal()?)
-    }
-
-    fn rehearsal(&self) -> Result<MergeSort<C>> {
-        check_record::<C::Element>()?;
-        check_short("a sort by a comparator", self.elements.len)?;
-        Ok(MergeSort { elements: self.elements, comparator: self.comparator })
     }
 }
 

@@ -3,8 +3,7 @@
 use std::num::NonZero;
 use std::thread::available_parallelism;
 
-use gpusort_kernels::kernel::Info;
-use gpusort_kernels::tuning::{Family, Tuning, Widths, single};
+use gpusort_kernels::tuning::Widths;
 
 use crate::{Gpu, Key, Result};
 
@@ -23,27 +22,12 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn preload<K: Key>(&self) -> Result<()> {
-        let kernels = kernels_for(self.tuning, size_of::<K>(), self.shared_bytes);
+        // Narrow fields of a struct are packed into 32 bits, and several operations on any keys sort
+        // 32-bit positions.
+        let is_used = |Widths { key, .. }| key == size_of::<K>() || key == size_of::<u32>();
+        let kernels = self.tuning.kernels_for(is_used, self.shared_bytes);
         // The kernels of a batch are compiled side by side, each on its own thread.
         let mut batches = kernels.chunks(available_parallelism().map_or(1, NonZero::get));
         batches.try_for_each(|batch| self.stream.context.functions(batch).map(drop))
     }
-}
-
-/// The kernels for keys of `key_bytes` that fit `shared_bytes`, and those that take any key.
-fn kernels_for(tuning: &Tuning, key_bytes: usize, shared_bytes: u32) -> Vec<&'static Info> {
-    // A narrow field of a struct is packed into 32 bits, and a top-k of any keys sorts 32-bit positions.
-    let is_used =
-        |Widths { key, value, .. }| key == key_bytes || key == 4 && (key_bytes < 4 || value == 0);
-    let mut kernels = single::kernels();
-    macro_rules! add {
-        ($($list:ident),*) => {$(
-            let families = tuning.$list.iter();
-            let used = families.filter(|family| is_used(family.widths()) && family.fits(shared_bytes));
-            kernels.extend(used.flat_map(Family::kernels));
-        )*};
-    }
-    add!(two_bit, eight_bit, counting, quick_warp, one_warp, quick_block, one_block);
-    add!(many_blocks, adaptive, short_adaptive, partition);
-    kernels
 }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::options::scratch_methods;
 use super::scalar::read_back;
 use crate::checks::check_len;
-use crate::description::Array;
+use crate::description::{Array, Field};
 use crate::plan::{Reduce, Reduction, Term};
 use crate::queue::Call;
 use crate::runtime::Loan;
@@ -20,8 +20,6 @@ pub struct Total<'a, T> {
     /// What to add up, or why the elements cannot be read.
     term: Result<Box<dyn Term + 'a>>,
     float_order: Option<FloatOrder>,
-    /// What replaces the term in the numeric order, if it compares keys.
-    numeric_term: Option<Reduction>,
     total: PhantomData<T>,
 }
 
@@ -56,12 +54,8 @@ impl Gpu {
     /// # Ok::<(), gpusort::Error>(())
     /// ```
     pub fn count<'a, K: Key>(&'a self, keys: &'a impl Data<K>, value: K) -> Total<'a, u64> {
-        let term = |order| {
-            let canonical = key::canonical::<K>(Some(order));
-            Reduction::Count { equal_to: key::bits(value), canonical }
-        };
-        let total = Total::new(self, keys.lend(), Ok(term(FloatOrder::Total)));
-        Total { numeric_term: Some(term(FloatOrder::Numeric)), ..total }
+        let term = Reduction::Count { equal_to: key::bits(value), key: Field::whole::<K>(false) };
+        Total::new(self, keys.lend(), Ok(term))
     }
 
     /// Begins to check whether [`sort`](Self::sort) would leave `keys` as they are.
@@ -83,14 +77,14 @@ impl<'a, T: Addend> Total<'a, T> {
     pub(super) fn new(gpu: &'a Gpu, from: Loan<'a>, term: Result<impl Term + 'a>) -> Self {
         let (mut call, term) = (Call::new(gpu), term.map(|term| Box::new(term) as _));
         let from = call.input("source", from);
-        Self { call, from, term, float_order: None, numeric_term: None, total: PhantomData }
+        Self { call, from, term, float_order: None, total: PhantomData }
     }
 
     /// Chooses which floats [`Gpu::count`] takes to be equal. The default is [`FloatOrder::Total`].
     pub fn float_order(mut self, order: FloatOrder) -> Self {
         self.call.conflict.set_once("float_order", &mut self.float_order, order);
-        if let (FloatOrder::Numeric, Some(term)) = (order, self.numeric_term) {
-            self.term = Ok(Box::new(term));
+        if let Ok(term) = &mut self.term {
+            term.set_float_order(order);
         }
         self
     }

@@ -43,8 +43,8 @@ sort_options!(Sort, call.conflict);
 impl<'a, K: Key> Sort<'a, K> {
     /// Moves each of these values with its key. Each call adds a column.
     ///
-    /// One aligned column of 4 or 8 bytes is the fastest. Several cost an argsort, and a gather and a
-    /// copy for each.
+    /// One aligned column of 4 or 8 bytes is the fastest. Several cost an argsort, and a copy and a
+    /// gather, which columns of 32-bit words share up to 16 bytes at a time.
     ///
     /// ```
     /// # let gpu = gpusort::Gpu::emulated();

@@ -79,6 +79,11 @@ impl<'a> Plan<'a> {
         in_rows.run(&rows)
     }
 
+    /// Copies at most 2^31 indices of 32 bits to an array of 64 bits. That is the transpose of one row.
+    pub(super) fn widen(&mut self, from: Array, to: Array) -> Result<()> {
+        self.transpose(from, to, 1, from.len)
+    }
+
     /// Transposes each matrix of `rows` by `columns` in `from`. The elements of `to` have the same
     /// size, or are 64-bit indices where those of `from` have 32 bits.
     fn transpose(&mut self, from: Array, to: Array, rows: usize, columns: usize) -> Result<()> {

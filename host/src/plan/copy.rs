@@ -5,7 +5,7 @@ use gpusort_kernels::primitives::gather::{Lookup, Params, Strided};
 use gpusort_kernels::simt::Global;
 use gpusort_kernels::tuning::single::GATHER;
 
-use super::planner::{Operation, Plan, tiles};
+use super::planner::{Operation, Plan};
 use super::step::Step;
 use crate::description::Array;
 use crate::{Error, Result};
@@ -80,19 +80,16 @@ impl Plan<'_> {
         Ok(())
     }
 
-    fn gather(&mut self, from: Array, to: Array, len: Len, lookup: Lookup) -> Result<()> {
+    pub(super) fn gather(
+        &mut self,
+        from: Array,
+        to: Array,
+        len: Len,
+        lookup: Lookup,
+    ) -> Result<()> {
         check_element(from.element_bytes.min(to.element_bytes))?;
         self.move_units(from, to, len, lookup);
         Ok(())
-    }
-
-    /// Reorders `array` in place, so that element `i` is the old element `indices[i]`.
-    pub(super) fn permute(&mut self, array: Array, indices: Array, len: Len) -> Result<()> {
-        self.scoped(|plan| {
-            let gathered = plan.take_array(len.bound, array.element_bytes);
-            plan.gather(array, gathered, len, Lookup::trusted(indices.integers()))?;
-            plan.copy(gathered, array, len)
-        })
     }
 
     /// Fills `indices` with 0, 1, 2 and so on.
@@ -116,8 +113,7 @@ impl Plan<'_> {
             stride: (array.element_bytes >> unit_log) as u32,
         });
         let (kernel, units) = (GATHER.of(1 << unit_log), (bytes >> unit_log) as u32);
-        let most = if len.on_device.array.is_null() { u64::MAX } else { self.enough_blocks() };
-        let blocks = tiles(kernel, len.bound * u64::from(units)).min(most);
+        let blocks = self.blocks_for(kernel, Len { bound: len.bound * u64::from(units), ..len });
         self.launch(kernel, blocks, Params { from, to, len, units, lookup });
     }
 }

@@ -1,7 +1,7 @@
 //! The merge sort, by a user's comparator.
 
 use gpusort_kernels::Comparator;
-use gpusort_kernels::data::{Len, MAX_HELD_BYTES};
+use gpusort_kernels::data::MAX_HELD_BYTES;
 use gpusort_kernels::kernel::Entry;
 use gpusort_kernels::simt::Global;
 use gpusort_kernels::sorts::merge_sort::merge::Merge;
@@ -39,44 +39,81 @@ enum Method {
 /// A kernel, its number of blocks and its parameters.
 type Launch<C> = (&'static Entry<Pass<C>>, u64, Pass<C>);
 
-/// A sort by a comparator, of at most 2^31 elements.
+/// A sort or an argsort by a comparator, of at most 2^31 elements.
+#[derive(Clone)]
 pub(crate) struct MergeSort<C> {
     pub elements: Array,
     pub comparator: C,
+    /// The columns that move in place with the elements.
+    pub values: Vec<Array>,
+    /// If this is an argsort, it gets each element's original position, and nothing else is written.
+    pub indices: Option<Array>,
 }
 
 impl<C: Comparator> Operation for MergeSort<C> {
     fn plan(&self, plan: &mut Plan) -> Result<()> {
-        let Self { elements, comparator } = *self;
-        let len = elements.len as u32;
-        if len < 2 || elements.element_bytes == 0 {
+        let (&Self { elements, comparator, indices, .. }, len) = (self, self.elements.len_or(None));
+        if elements.len < 2 || elements.element_bytes == 0 {
+            indices.inspect(|&indices| plan.count_up(indices, len));
             return Ok(());
         }
         let comparison = Comparison { faults: plan.faults(), elements: elements.start, comparator };
-        if elements.element_bytes <= MAX_HELD_BYTES {
-            plan.merge_passes(comparison, elements, len);
+        let is_held = elements.element_bytes <= MAX_HELD_BYTES;
+        if is_held && self.values.is_empty() && indices.is_none() {
+            plan.merge_passes(comparison, elements, None);
             return Ok(());
         }
-        let (whole, indices) = (Len::of(len.into()), plan.take_array(len.into(), 4));
-        plan.count_up(indices, whole);
-        plan.scoped(|plan| plan.merge_passes(comparison, indices, len));
-        plan.permute(elements, indices, whole)
+        let narrow = indices.filter(|indices| indices.element_bytes == 4);
+        let order = narrow.unwrap_or_else(|| plan.take_indices(len));
+        plan.count_up(order, len);
+        plan.scoped(|plan| match (is_held, indices) {
+            (true, Some(_)) => {
+                let copy = plan.take_array(len.bound, elements.element_bytes);
+                plan.copy(elements, copy, len)
+                    .map(|()| plan.merge_passes(comparison, copy, Some(order)))
+            }
+            _ => {
+                let (held, beside) = if is_held { (elements, Some(order)) } else { (order, None) };
+                plan.merge_passes(comparison, held, beside);
+                Ok(())
+            }
+        })?;
+        match (indices, narrow) {
+            (_, Some(_)) => Ok(()),
+            (Some(wide), None) => plan.widen(order, wide),
+            (None, None) => {
+                let columns = self.values.iter().copied().chain((!is_held).then_some(elements));
+                plan.permute_columns(columns, order, len)
+            }
+        }
     }
 }
 
 impl Plan<'_> {
-    /// Sorts `held`, which has the elements themselves or, if those are large, their indices.
-    fn merge_passes<C: Comparator>(&mut self, comparison: Comparison<C>, held: Array, len: u32) {
-        let (primary, most) =
-            (held.start, Merge::<C::Holder>::TILE.min(self.tuning().max_merge_tile));
+    /// Sorts `held`, which has the elements themselves or, if those are large, their indices. In the
+    /// first case, any `indices` must count up from zero, and move with the elements.
+    fn merge_passes<C: Comparator>(
+        &mut self,
+        comparison: Comparison<C>,
+        held: Array,
+        indices: Option<Array>,
+    ) {
+        let buffer = |held: Array, indices: Option<Array>| {
+            (held.start, indices.map_or(Global::NULL, |indices| indices.start.cast()))
+        };
+        let (primary, len) = (buffer(held, indices), held.len as u32);
+        let most = Merge::<C::Holder>::TILE.min(self.tuning().max_merge_tile);
         if len <= most.min(ONE_BLOCK) {
             return self.launch(Kernels::MERGE, 1, Pass::first(comparison, primary, len, len));
         }
         let (method, tile) = self.merge_method(len, most);
         let (mut first, count) = (Pass::first(comparison, primary, len, tile), len.div_ceil(tile));
 
+        let mut with_copy =
+            |array: Array| (array, self.take_array(len.into(), array.element_bytes));
+        let (held, indices) = (with_copy(held), indices.map(with_copy));
         let (logs, alternate) =
-            (fan_in_logs(count), self.take_array(len.into(), held.element_bytes).start);
+            (fan_in_logs(count), buffer(held.1, indices.map(|indices| indices.1)));
         let write_counts = if method == Method::Place { len } else { 0 };
         let most_steps = 1 + 2 * logs.len() as u32;
         let (words, write_counts) =
@@ -87,14 +124,23 @@ impl Plan<'_> {
         for (kernel, blocks, mut pass) in Kernels::steps(method, first, &logs, alternate) {
             pass.comparison.faults = recover::faults_of(words, steps);
             (steps, reads_alternate) =
-                (steps + 1, reads_alternate | u64::from(pass.from == alternate) << steps);
+                (steps + 1, reads_alternate | u64::from(pass.from == alternate.0) << steps);
             self.launch(kernel, blocks, pass);
         }
-        let (alternate, primary, faults) = (alternate.cast(), primary.cast(), comparison.faults);
-        let bytes = u64::from(len) * held.element_bytes as u64;
-        let params =
-            recover::Params { words, steps, reads_alternate, alternate, primary, bytes, faults };
-        self.launch(&RECOVER, self.enough_blocks().min(count.into()), params);
+        for (array, copy) in [held].into_iter().chain(indices) {
+            let (alternate, primary) = (copy.start.cast(), array.start.cast());
+            let (bytes, faults) = (array.bytes() as u64, comparison.faults);
+            let params = recover::Params {
+                words,
+                steps,
+                reads_alternate,
+                alternate,
+                primary,
+                bytes,
+                faults,
+            };
+            self.launch(&RECOVER, self.enough_blocks().min(count.into()), params);
+        }
     }
 
     /// The method for `len` elements, and a tile of at most `most`.
@@ -121,22 +167,28 @@ impl<C: Comparator> Kernels<C> {
         &Entry::of_user::<Partition<C::Holder>, 4>(C::CODE, 3);
 
     /// The first pass, and a merge for each of `logs`.
-    fn steps(method: Method, mut pass: Pass<C>, logs: &[u32], alternate: Global) -> Vec<Launch<C>> {
+    fn steps(
+        method: Method,
+        mut pass: Pass<C>,
+        logs: &[u32],
+        alternate: (Global, Global<u32>),
+    ) -> Vec<Launch<C>> {
         let (primary, len, count) =
-            (pass.from, pass.len.into(), pass.len.div_ceil(pass.tile).into());
+            ((pass.from, pass.from_indices), pass.len.into(), pass.len.div_ceil(pass.tile).into());
         // The first pass can work in place, so the last can always write the primary buffer.
         let target = |merges_done: usize| {
             if (logs.len() - merges_done) % 2 == 1 { alternate } else { primary }
         };
-        pass.to = target(0);
+        (pass.to, pass.to_indices) = target(0);
         let mut steps = vec![(Self::MERGE, count, pass)];
         for (earlier, log) in logs.iter().enumerate() {
-            let (from, to, run_tiles) =
-                (pass.to, target(earlier + 1), pass.run_tiles.max(1) * pass.fan_in);
+            let (to, to_indices) = target(earlier + 1);
             pass = Pass {
-                from,
+                from: pass.to,
                 to,
-                run_tiles,
+                from_indices: pass.to_indices,
+                to_indices,
+                run_tiles: pass.run_tiles.max(1) * pass.fan_in,
                 fan_in: 1 << log,
                 merges_before: earlier as u32,
                 ..pass

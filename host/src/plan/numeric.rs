@@ -9,8 +9,6 @@ use gpusort_kernels::adapters::numeric::{
     CHECK_WORDS, IF_CANONICAL, IF_NOT_CANONICAL, Params, StashParams,
 };
 use gpusort_kernels::collective::LookBack;
-use gpusort_kernels::data::Len;
-use gpusort_kernels::kernel::Info;
 use gpusort_kernels::simt::Global;
 use gpusort_kernels::tuning::single::{CHECK_CANONICAL, STASH};
 
@@ -78,12 +76,6 @@ impl Plan<'_> {
         let kernel = CHECK_CANONICAL.of(field.bytes);
         let params = Params { canonical: field.canonical(), keys: array.start, len, copy, lengths };
         self.launch(kernel, self.blocks_for(kernel, len), params);
-    }
-
-    /// A block for each tile, or a grid that ends quickly if a length on the device is zero.
-    fn blocks_for(&self, kernel: &Info, len: Len) -> u64 {
-        let most = if len.on_device.array.is_null() { u64::MAX } else { self.enough_blocks() };
-        tiles(kernel, len.bound).min(most)
     }
 }
 

@@ -93,6 +93,12 @@ impl<'a> Plan<'a> {
         16 * self.multiprocessors()
     }
 
+    /// A block for each tile, or a grid that ends quickly if a length on the device is zero.
+    pub(super) fn blocks_for(&self, kernel: &Info, len: Len) -> u64 {
+        let most = if len.on_device.array.is_null() { u64::MAX } else { self.enough_blocks() };
+        tiles(kernel, len.bound).min(most)
+    }
+
     /// The families in `all` that sort these widths and fit the device's shared memory, best first.
     pub(super) fn families<F: Family>(
         &self,

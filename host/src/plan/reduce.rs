@@ -5,8 +5,8 @@ use gpusort_kernels::primitives::reduce::{self, Params};
 use gpusort_kernels::tuning::single::REDUCE;
 
 use super::planner::{Operation, Plan, tiles};
-use crate::Result;
-use crate::description::Array;
+use crate::description::{Array, Field};
+use crate::{FloatOrder, Result};
 
 /// The sum of one term for each element.
 pub(crate) struct Reduce<T> {
@@ -28,6 +28,9 @@ impl<T: Term> Operation for Reduce<T> {
 pub(crate) trait Term {
     /// Launches the kernel that adds the terms of `from` to `total`.
     fn add_up(&self, plan: &mut Plan, from: Array, total: Integers);
+
+    /// Applies the `float_order` option, which matters only to a term that compares keys.
+    fn set_float_order(&mut self, _: FloatOrder) {}
 }
 
 impl<T: Term + ?Sized> Term for &T {
@@ -42,7 +45,7 @@ pub(crate) enum Reduction {
     Sum,
     Count {
         equal_to: u128,
-        canonical: Canonical,
+        key: Field,
     },
     CountNonZero,
     /// Counts the pairs of neighbours that are out of order.
@@ -64,11 +67,18 @@ impl Term for Reduction {
             }
         };
         let canonical = match *self {
-            Self::Count { canonical, .. } | Self::CountDescents { canonical, .. } => canonical,
+            Self::Count { key, .. } => key.canonical(),
+            Self::CountDescents { canonical, .. } => canonical,
             Self::Sum | Self::CountNonZero => Canonical::IDENTITY,
         };
         let kernel = REDUCE.of(from.element_bytes);
         let params = Params { order, canonical, needle, from: from.start, len, term, total };
         plan.launch(kernel, tiles(kernel, len).min(plan.enough_blocks()), params);
+    }
+
+    fn set_float_order(&mut self, order: FloatOrder) {
+        if let Self::Count { key, .. } = self {
+            key.float_order = Some(order);
+        }
     }
 }

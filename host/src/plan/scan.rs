@@ -19,6 +19,13 @@ pub(crate) struct Scan {
     pub spans: Spans,
 }
 
+impl Scan {
+    fn params(&self, len: u64, look_back: LookBack<2>) -> Params {
+        let Self { from, to, initial, inclusive, .. } = *self;
+        Params { from: from.start, to: to.start, len, initial, inclusive, look_back }
+    }
+}
+
 impl Operation for Scan {
     fn plan(&self, plan: &mut Plan) -> Result<()> {
         let len = self.from.len as u64;
@@ -65,7 +72,7 @@ impl Plan<'_> {
     }
 
     fn segmented_scan(&mut self, scan: &Scan) {
-        let Scan { from, to, initial, inclusive, of_floats, spans } = *scan;
+        let Scan { from, of_floats, spans, .. } = *scan;
         let (kernel, len) = (SEGMENTED_SCAN.of(from.element_bytes), from.len as u64);
         let tiles = tiles(kernel, len).max(1);
         let (look_back, segments) = self.zeroed(|plan| {
@@ -91,25 +98,17 @@ impl Plan<'_> {
         }
         let width =
             if let Spans::Rows { width, .. } = spans { width.min(from.len) as u32 } else { 0 };
-        let (from, to) = (from.start, to.start);
         let params = segmented_scan::Params {
-            from,
-            to,
-            len,
-            initial,
-            inclusive,
+            scan: scan.params(len, look_back),
             of_floats,
             width,
             segments,
-            look_back,
         };
         self.launch(kernel, tiles, params);
     }
 
     fn launch_scan(&mut self, scan: &Scan, len: u64, look_back: LookBack<2>) {
-        let Scan { from, to, initial, inclusive, .. } = *scan;
-        let kernel = SCAN.of(from.element_bytes);
-        let params = Params { from: from.start, to: to.start, len, initial, inclusive, look_back };
-        self.launch(kernel, tiles(kernel, len), params);
+        let kernel = SCAN.of(scan.from.element_bytes);
+        self.launch(kernel, tiles(kernel, len), scan.params(len, look_back));
     }
 }

@@ -42,8 +42,8 @@ pub(crate) enum Selection {
 #[derive(Clone, Copy)]
 pub(crate) struct Inverse {
     pub run_numbers: Array,
-    /// Those indices.
-    pub origins: Array,
+    /// Those indices. Without them, the numbers are written in the elements' present order.
+    pub origins: Option<Array>,
 }
 
 impl Operation for Select {
@@ -65,7 +65,7 @@ impl Operation for Select {
         };
         let [run_numbers, origins] = match selection {
             Selection::Runs { inverse: Some(Inverse { run_numbers, origins }), .. } => {
-                [run_numbers, origins].map(Array::integers)
+                [run_numbers.integers(), origins.map_or(Integers::NONE, Array::integers)]
             }
             _ => [Integers::NONE; 2],
         };

@@ -59,7 +59,7 @@ impl Plan<'_> {
         self.scoped(|plan| {
             plan.sort_pairs(description, from, indices.start, indices.element_bytes)
         })?;
-        description.moved_values().try_for_each(|values| self.permute(values, indices, len))
+        self.permute_columns(description.moved_values(), indices, len)
     }
 
     /// Sorts the keys with one column of small values. A null `values_in` stands for each key's index, and

@@ -33,7 +33,7 @@ impl Plan<'_> {
             _ => {
                 let indices = self.take_indices(len);
                 self.argsort_table(table, indices)?;
-                arrays.iter().try_for_each(|&array| self.permute(array, indices, len))
+                self.permute_columns(arrays, indices, len)
             }
         }
     }

@@ -1,9 +1,9 @@
-//! The distinct keys of an array: a sort of a copy, and then its run-length encoding.
+//! The distinct keys of an array: a sort into scratch, and then its run-length encoding.
 
 use super::planner::{Operation, Plan};
 use super::select::{Inverse, Select, Selection};
 use crate::Result;
-use crate::description::{Array, Description, SortKey};
+use crate::description::{Array, Description, KeysOut, SortKey};
 
 /// The distinct keys in order, written to the start of an array that is as long as the input.
 #[derive(Clone, Copy)]
@@ -22,20 +22,27 @@ impl Operation for Unique {
     fn plan(&self, plan: &mut Plan) -> Result<()> {
         let (keys, len) = (self.keys.array, self.keys.array.len_or(None));
         let sorted = plan.take_array(len.bound, keys.element_bytes);
-        plan.copy(keys, sorted, len)?;
-        let inverse = self.inverse.map(|run_numbers| {
-            let origins = plan.take_indices(len);
-            plan.count_up(origins, len);
-            Inverse { run_numbers, origins }
-        });
-        let sort = Description::sort(SortKey { array: sorted, ..self.keys })
-            .with_values(inverse.map(|inverse| inverse.origins));
+        let origins = self.inverse.map(|_| plan.take_indices(len));
+        let sort = Description {
+            keys_out: KeysOut::Into(sorted),
+            indices: origins,
+            ..Description::sort(self.keys)
+        };
         plan.scoped(|plan| sort.plan(plan))?;
+
+        let scatters = len.bound <= plan.tuning().most_scattered;
+        let origins_to_scatter_by = origins.filter(|_| scatters);
         let selection = Selection::Runs {
             lengths: self.counts,
-            inverse,
+            inverse: self
+                .inverse
+                .map(|run_numbers| Inverse { run_numbers, origins: origins_to_scatter_by }),
             canonical: self.keys.field.canonical(),
         };
-        Select { from: sorted, to: self.to, selection, count: self.count }.plan(plan)
+        plan.scoped(|plan| {
+            Select { from: sorted, to: self.to, selection, count: self.count }.plan(plan)
+        })?;
+        let Some(origins) = origins.filter(|_| !scatters) else { return Ok(()) };
+        Description::sort(SortKey::unsigned(origins)).with_values(self.inverse).plan(plan)
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod classify;
 pub mod fields;
+pub mod interleave;
 pub mod numeric;
 pub mod ranges;
 pub mod signed_len;

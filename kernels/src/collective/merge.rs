@@ -1,22 +1,23 @@
 //! Merging in shared memory, and a merge sort of a tile, which works for any keys.
 
 use super::{BlockScan, network};
+use crate::data::Word;
 use crate::simt::{Block, Shape, opaque, strided};
 
 /// The merge path search. Returns the slot that a stable merge of `start..middle` with `middle..end`
 /// has reached in the left run after `taken` outputs. `less(a, b)` compares the elements in two slots.
 ///
 /// Even if `less` is inconsistent, it is called only on slots in the runs, and the result is in range.
-pub fn merge_cut(
-    [start, middle, end]: [u32; 3],
-    taken: u32,
-    less: impl Fn(u32, u32) -> bool,
-) -> u32 {
-    let (mut low, mut high) = (taken.saturating_sub(end - middle), taken.min(middle - start));
+pub fn merge_cut<I: Word>(
+    [start, middle, end]: [I; 3],
+    taken: I,
+    less: impl Fn(I, I) -> bool,
+) -> I {
+    let (mut low, mut high) = (taken - taken.min(end - middle), taken.min(middle - start));
     while low < high {
-        let probe = (low + high) / 2;
-        let too_many = less(middle + taken - probe - 1, start + probe);
-        (low, high) = if too_many { (low, probe) } else { (probe + 1, high) };
+        let probe = (low + high) >> 1;
+        let too_many = less(middle + taken - probe - I::ONE, start + probe);
+        (low, high) = if too_many { (low, probe) } else { (probe + I::ONE, high) };
     }
     start + low
 }

@@ -55,14 +55,8 @@ impl Params {
         let ordinal = |array: Global, index| {
             self.order.ordinal(self.canonical.key(array.cast::<K>().load(index)))
         };
-        let mut low = taken.saturating_sub(self.len - self.a_len);
-        let mut high = taken.min(self.a_len);
-        while low < high {
-            let probe = (low + high) / 2;
-            let too_many = ordinal(self.keys.b, taken - probe - 1) < ordinal(self.keys.a, probe);
-            (low, high) = if too_many { (low, probe) } else { (probe + 1, high) };
-        }
-        low
+        let less = |b, a| ordinal(self.keys.b, b - self.a_len) < ordinal(self.keys.a, a);
+        merge_cut([0, self.a_len, self.len], taken, less)
     }
 }
 

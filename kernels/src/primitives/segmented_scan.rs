@@ -1,9 +1,12 @@
 //! Running sums of floats, and of any numbers by row or by segment, in one pass.
+//!
+//! Whole arrays of integers have the faster [`scan`], whose look-back may add in any order.
 
 use core::marker::PhantomData;
 
 use super::fold::{Fold, Operator, bits_at};
-use crate::collective::{LookBack, Tile};
+use super::scan;
+use crate::collective::Tile;
 use crate::data::{Fault, Faults, Integers, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape, Shared, strided, warp};
@@ -69,24 +72,15 @@ impl<S: Shape> Kernel for MarkSegments<S> {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Params {
-    /// The terms.
-    pub from: Global,
-    /// The sums.
-    pub to: Global,
-    /// The number of terms. With rows or segments it is at most 2^31.
-    pub len: u64,
-    /// The bits that the sums of each span start from.
-    pub initial: u64,
-    /// Whether each sum includes its own term.
-    pub inclusive: bool,
+    /// The terms and the sums. With rows or segments there are at most 2^31, and the sums of each
+    /// start from the initial value.
+    pub scan: scan::Params,
     /// Whether the terms are floats.
     pub of_floats: bool,
     /// The width of a row, or zero if there are no rows.
     pub width: u32,
     /// The segments, which have been marked.
     pub segments: Segments,
-    /// The tickets, and two words for each tile.
-    pub look_back: LookBack<2>,
 }
 
 impl Params {
@@ -131,24 +125,25 @@ impl<W: Word, S: Shape> Kernel for SegmentedScan<W, S> {
     }
 
     fn run(self, block: Block<S>, params: &Params) {
+        let scan = &params.scan;
         let add = if params.of_floats { Operator::AddFloats } else { Operator::AddIntegers };
-        let (fold, number) = (self.fold, params.look_back.claim(block, self.ticket));
-        let (tile, start) = Tile::numbered(block, number, params.len);
-        let (striped, first) = (tile.read(params.from.cast(), start), Fold::<W, S>::first(block));
+        let (fold, number) = (self.fold, scan.look_back.claim(block, self.ticket));
+        let (tile, start) = Tile::numbered(block, number, scan.len);
+        let (striped, first) = (tile.read(scan.from.cast(), start), Fold::<W, S>::first(block));
         let heads = params.heads::<S>((start as u32).wrapping_add(first));
         let (written, terms) = (params.written(tile, start), fold.blocked(tile, striped));
-        let within_tile = fold.begin(block, add, (params.look_back, number), terms, heads);
+        let within_tile = fold.begin(block, add, (scan.look_back, number), terms, heads);
         block.sync();
 
-        let initial = W::truncate(params.initial.into());
+        let initial = W::truncate(scan.initial.into());
         let mut sum = add.apply(initial, fold.finish(add, within_tile));
         for i in 0..S::ITEMS {
             let before = if heads >> i & 1 != 0 { initial } else { sum };
             sum = add.apply(before, terms[i]);
-            fold.staged.store(first + i, if params.inclusive { sum } else { before });
+            fold.staged.store(first + i, if scan.inclusive { sum } else { before });
         }
         warp::sync();
-        let (to, tile) = (params.to.cast(), tile.afresh());
+        let (to, tile) = (scan.to.cast(), tile.afresh());
         let sums = S::items(|i| fold.staged.load(tile.position(i)));
         (0..S::ITEMS)
             .filter(|&i| written.contains(&tile.position(i)))

@@ -37,7 +37,7 @@ pub struct Params {
     pub indices: Integers,
     /// If there is such an array, it gets the number of each element's run, at the element's origin.
     pub run_numbers: Integers,
-    /// For each element, its index in `run_numbers`.
+    /// For each element, its index in `run_numbers`. If there is no such array, that is its own index.
     pub origins: Integers,
     /// A state for each tile.
     pub look_back: LookBack<1>,
@@ -149,12 +149,13 @@ impl<F: Word, S: Shape> Select<F, S> {
 
     /// Writes the number of each element's run. `runs` of them start before this warp's elements.
     fn number_runs(tile: Tile<S>, params: &Params, start: u64, marks: u32, mut runs: u64) {
-        // The loop is not unrolled, because its scattered writes take the time.
+        // The loop is not unrolled, because its writes take the time.
         for i in 0..opaque(S::ITEMS) {
             let row = warp::ballot(marks >> i & 1 != 0);
             if tile.position(i) < tile.len {
                 let number = runs + u64::from(warp::rank(row) + (marks >> i & 1)) - 1;
-                params.run_numbers.store(params.origins.load_or(tile.index(start, i), 0), number);
+                let index = tile.index(start, i);
+                params.run_numbers.store(params.origins.load_or(index, index), number);
             }
             runs += u64::from(row.count_ones());
         }

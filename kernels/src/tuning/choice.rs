@@ -1,6 +1,8 @@
 //! What a tuning chooses: the kernels for each width of key and value, and the thresholds.
 
-use super::families::{Adaptive, Counting, EightBit, Family, OneBlock, OneWarp, Partition, TwoBit};
+use super::families::{
+    Adaptive, Counting, EightBit, Family, OneBlock, OneWarp, Partition, TwoBit, Widths,
+};
 use super::single;
 use crate::kernel::Info;
 
@@ -54,6 +56,9 @@ pub struct Tuning {
     pub least_saving: u64,
     /// A top-k always narrows down rows that are wider than this, as they need more than a block.
     pub widest_sorted: u32,
+    /// Up to this many keys, `unique` scatters its inverse indices. More would miss the L2 cache, and
+    /// are put in place faster by a sort.
+    pub most_scattered: u64,
     /// A bound on the tile of the merge sort.
     pub max_merge_tile: u32,
     /// Below this many elements for each multiprocessor, a merge does a binary search for each.
@@ -65,17 +70,25 @@ pub struct Tuning {
 impl Tuning {
     /// Every kernel that a sort under this tuning can launch.
     pub fn kernels(&self) -> Vec<&'static Info> {
-        fn all<F: Family>(families: &'static [F]) -> impl Iterator<Item = &'static Info> {
-            families.iter().flat_map(F::kernels)
+        self.kernels_for(|_| true, u32::MAX)
+    }
+
+    /// The kernels that take any key, and those of each family that has wanted widths and fits this
+    /// much shared memory.
+    pub fn kernels_for(
+        &self,
+        is_wanted: impl Fn(Widths) -> bool,
+        shared_bytes: u32,
+    ) -> Vec<&'static Info> {
+        let mut kernels = single::kernels();
+        macro_rules! add {
+            ($($list:ident),*) => {$(
+                let wanted = self.$list.iter().filter(|family| is_wanted(family.widths()));
+                kernels.extend(wanted.filter(|family| family.fits(shared_bytes)).flat_map(Family::kernels));
+            )*};
         }
-        let radix = all(self.two_bit).chain(all(self.eight_bit)).chain(all(self.counting));
-        let short = all(self.quick_warp)
-            .chain(all(self.one_warp))
-            .chain(all(self.quick_block))
-            .chain(all(self.one_block))
-            .chain(all(self.many_blocks));
-        let adaptive =
-            all(self.adaptive).chain(all(self.short_adaptive)).chain(all(self.partition));
-        single::kernels().into_iter().chain(radix).chain(short).chain(adaptive).collect()
+        add!(two_bit, eight_bit, counting, quick_warp, one_warp, quick_block, one_block);
+        add!(many_blocks, adaptive, short_adaptive, partition);
+        kernels
     }
 }

@@ -4,6 +4,7 @@
 
 use crate::adapters::classify::{self, Classify};
 use crate::adapters::fields::{Pack, PackParams, Unpack};
+use crate::adapters::interleave::{self, Interleave};
 use crate::adapters::numeric::{self, CheckCanonical, Stash, StashParams};
 use crate::adapters::ranges::{self, PackRanges};
 use crate::adapters::signed_len::{self, CheckLen};
@@ -60,6 +61,7 @@ type Odd = Dims<8, 19, 64>;
 kernels! {
     CHECK_LEN: signed_len::Params = CheckLen<Dims<1, 1, 64>>;
     CLASSIFY: classify::Params = Classify<Dims<8, 8, 80>>;
+    INTERLEAVE: interleave::Params = Interleave<Four>;
     MARK_SEGMENTS: Segments = MarkSegments<Dims<8, 1, 32>>;
     PACK_RANGES: ranges::Params = PackRanges<Four>;
     RUN_LENGTHS: RunParams = RunLengths<Four>;

@@ -154,6 +154,7 @@ pub static SHARED_64K: Tuning = Tuning {
     least_uncopied_keys: 1 << 24,
     least_saving: 1 << 20,
     widest_sorted: 8192,
+    most_scattered: 1 << 22,
     max_merge_tile: u32::MAX,
     most_placed: 2000,
     most_searched: 30_000,

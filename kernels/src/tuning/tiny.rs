@@ -31,6 +31,7 @@ pub static TINY: Tuning = Tuning {
     least_uncopied_keys: 2000,
     least_saving: 500,
     widest_sorted: 200,
+    most_scattered: 1000,
     max_merge_tile: 100,
     most_placed: 330,
     most_searched: 800,

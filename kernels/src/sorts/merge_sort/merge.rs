@@ -104,6 +104,9 @@ impl<H: Holder> Kernel for Merge<H> {
         block.sync();
         if self.survivors.load(0) == Threads::THREADS {
             with_unit!(Self::UNIT_LOG, U => self.store::<U>(block, pass, len, self.level(levels)));
+            if !pass.to_indices.is_null() {
+                self.store_indices(block, pass, len, self.level(levels));
+            }
         }
     }
 }
@@ -252,5 +255,23 @@ impl<H: Holder> Merge<H> {
         block.copy_batched::<16, _>(len * Self::UNITS, to.skew(), read, |at, unit| {
             to.store(at, unit)
         });
+    }
+
+    /// Writes the index of each element that [`store`](Self::store) wrote.
+    fn store_indices(
+        &self,
+        block: Block<Threads>,
+        pass: &Pass<H::Comparator>,
+        len: u32,
+        positions: Shared<u16>,
+    ) {
+        let to = pass.to_indices.skip(block.index() * pass.tile);
+        let read = |slot| {
+            let position = u32::from(positions.load(slot));
+            let run = (1..MAX_FAN_IN).map(|run| u32::from(self.starts.load(run) <= position)).sum();
+            let source = self.offsets.load(run).wrapping_add(position);
+            if pass.run_tiles == 0 { source } else { pass.from_indices.load(source) }
+        };
+        block.copy_batched::<4, _>(len, to.skew(), read, |slot, index| to.store(slot, index));
     }
 }

@@ -19,6 +19,10 @@ pub struct Pass<C> {
     pub from: Global,
     /// Where they are merged to.
     pub to: Global,
+    /// Null, or each element's index in the sort's input. The first pass does not read these.
+    pub from_indices: Global<u32>,
+    /// Where those indices are moved to, with their elements.
+    pub to_indices: Global<u32>,
     /// The number of elements.
     pub len: u32,
     /// The elements that a block merges.
@@ -36,13 +40,20 @@ pub struct Pass<C> {
 }
 
 impl<C> Pass<C> {
-    /// The first pass over `elements`, in place.
-    pub fn first(comparison: Comparison<C>, elements: Global, len: u32, tile: u32) -> Self {
+    /// The first pass over `elements` and any `indices`, in place.
+    pub fn first(
+        comparison: Comparison<C>,
+        (elements, indices): (Global, Global<u32>),
+        len: u32,
+        tile: u32,
+    ) -> Self {
         let (from, to, cuts, write_counts) = (elements, elements, Global::NULL, Global::NULL);
         Self {
             comparison,
             from,
             to,
+            from_indices: indices,
+            to_indices: indices,
             len,
             tile,
             run_tiles: 0,

@@ -43,6 +43,9 @@ impl<H: Holder> Kernel for Place<H> {
         // Only a comparator that contradicts itself can send two elements to one index.
         if pass.write_counts.skip(target).fetch_add(1) == pass.merges_before {
             pass.to.cast().store(target, element);
+            if !pass.to_indices.is_null() {
+                pass.to_indices.store(target, pass.from_indices.load(index));
+            }
         } else {
             pass.comparison.faults.report(Fault::Inconsistent);
         }
