@@ -3,6 +3,7 @@
 import statistics
 import struct
 import sys
+import zlib
 from collections.abc import Callable
 from functools import partial
 
@@ -24,10 +25,11 @@ def median_ms(repeats: int, work: Callable[[], object]) -> float:
     return statistics.median(times[1:])
 
 
-def time_sort(rows: torch.Tensor, repeats: int) -> float:
+def time_sort(rows: torch.Tensor, repeats: int, dim: int = 1) -> float:
     """The time of the faster of the stable and the unstable sort."""
-    out = tuple(torch.sort(rows))
-    forms = (partial(torch.sort, rows, stable=stable, out=out) for stable in (False, True))
+    out = tuple(torch.sort(rows, dim=dim))
+    sort = partial(torch.sort, rows, dim=dim, out=out)
+    forms = (partial(sort, stable=stable) for stable in (False, True))
     return min(median_ms(repeats, form) for form in forms)
 
 
@@ -36,6 +38,20 @@ def time_top_k(rows: torch.Tensor, repeats: int, k: int) -> tuple[float, bytes]:
     out = tuple(torch.topk(rows, k))
     ms = median_ms(repeats, partial(torch.topk, rows, k, out=out))
     return ms, out[0].cpu().numpy().tobytes()
+
+
+def time_after(verb: str, rows: torch.Tensor, repeats: int) -> tuple[float, bytes]:
+    """The time of a call of group `after`, and the CRC-32 of each of its results."""
+    if verb == "unique":
+        unique = partial(torch.unique, rows, return_inverse=True, return_counts=True)
+        ms, results = median_ms(repeats, unique), unique()
+    elif verb == "cumsum":
+        results = (torch.cumsum(rows, 1),)
+        ms = median_ms(repeats, partial(torch.cumsum, rows, 1, out=results[0]))
+    else:
+        ms, results = time_sort(rows, repeats, 0), torch.sort(rows, dim=0, stable=True)
+    checksums = (zlib.crc32(result.contiguous().cpu().numpy()) for result in results)
+    return ms, b"".join(struct.pack("I", checksum) for checksum in checksums)
 
 
 def main() -> None:
@@ -47,6 +63,10 @@ def main() -> None:
         ms, result = 0.0, b""
         if verb == "load":
             keys = torch.frombuffer(bytearray(requests.read(4 * n)), dtype=torch.float32).cuda()
+        elif verb in ("unique", "cumsum", "sort_columns"):
+            (width, repeats), dtype = options, torch.int64 if verb == "unique" else torch.float32
+            sent = torch.frombuffer(bytearray(requests.read(dtype.itemsize * n)), dtype=dtype)
+            ms, result = time_after(verb, sent.cuda().view(-1, width), repeats)
         elif verb == "sort":
             width, repeats = options
             ms = time_sort(keys[:n].view(-1, width), repeats)

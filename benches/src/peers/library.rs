@@ -1,4 +1,4 @@
-//! Finds or builds the shared library that wraps CUB.
+//! Finds or builds the shared libraries that wrap CUB.
 //!
 //! A library's file name has a hash of its source, so a stale one is never found, and is rebuilt.
 
@@ -7,8 +7,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-
-const SOURCE: &str = include_str!("../../peers/cub.cu");
 
 /// Where a copy of CUB comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,19 +33,24 @@ pub struct PeerOptions {
 }
 
 impl PeerOptions {
-    /// The path of an up-to-date library, which this builds if there is none.
+    /// The path of an up-to-date library of CUB's sorts, which this builds if there is none.
     pub fn library(&self, source: CubSource) -> Result<PathBuf> {
-        let suffix = format!("-{:08x}.so", crc32fast::hash(SOURCE.as_bytes()));
+        self.library_of("cub", include_str!("../../peers/cub.cu"), source)
+    }
+
+    /// The same for any `code`, whose libraries have names that start with `stem`.
+    pub(super) fn library_of(&self, stem: &str, code: &str, source: CubSource) -> Result<PathBuf> {
+        let suffix = format!("-{:08x}.so", crc32fast::hash(code.as_bytes()));
         let (name, include) = match (source, &self.cccl) {
-            (CubSource::Toolkit, _) => (format!("cub-toolkit{suffix}"), None),
+            (CubSource::Toolkit, _) => (format!("{stem}-toolkit{suffix}"), None),
             (CubSource::Cccl, Some(include)) => {
-                (format!("cub-cccl-{}{suffix}", cub_version(include)?), Some(include.as_path()))
+                (format!("{stem}-cccl-{}{suffix}", cub_version(include)?), Some(include.as_path()))
             }
             (CubSource::Cccl, None) => (self.newest_built(&suffix)?, None),
         };
         let path = std::path::absolute(self.peers.join(name))?;
         if !path.exists() {
-            self.build(&path, include)?;
+            self.build(&path, code, include)?;
         }
         Ok(path)
     }
@@ -55,16 +58,16 @@ impl PeerOptions {
     fn newest_built(&self, suffix: &str) -> Result<String> {
         let files = fs::read_dir(&self.peers).into_iter().flatten().flatten();
         let names = files.filter_map(|file| file.file_name().into_string().ok());
-        names.filter(|name| name.starts_with("cub-cccl-") && name.ends_with(suffix)).max().context(
+        names.filter(|name| name.contains("-cccl-") && name.ends_with(suffix)).max().context(
             "the peer with the newest CUB is missing or stale: pass `--cccl DIR`, or `--toolkit-cub`",
         )
     }
 
-    fn build(&self, library: &Path, include: Option<&Path>) -> Result<()> {
+    fn build(&self, library: &Path, code: &str, include: Option<&Path>) -> Result<()> {
         eprintln!("compiling CUB to {}", library.display());
         let (source, unfinished) = (library.with_extension("cu"), library.with_extension("part"));
         fs::create_dir_all(&self.peers)?;
-        fs::write(&source, SOURCE)?;
+        fs::write(&source, code)?;
         let mut nvcc = Command::new("nvcc");
         nvcc.args([
             "-O3",

@@ -4,6 +4,7 @@ use std::io::{BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use bytemuck::Pod;
 
 use crate::bench::Bench;
 use crate::cell::{Cell, Form, Spans};
@@ -44,6 +45,21 @@ impl Torch {
         let indexed =
             indices.flat_map(|(i, index)| &keys[4 * (i / k * width + index as usize)..][..4]);
         ensure!(best == theirs && indexed.eq(&best), "wrong result for {cell}");
+        Ok(ms)
+    }
+
+    /// The median time of `unique`, `cumsum` or `sort_columns` on `keys` in rows of `width`. Fails unless
+    /// its results have the CRC-32s that ours do.
+    pub fn time_after<K: Pod>(
+        &mut self,
+        verb: &str,
+        keys: &[K],
+        width: usize,
+        ours: &[u32],
+    ) -> Result<f64> {
+        let line = format!("{verb} {} {width} {}", keys.len(), repeats_for(keys.len()));
+        let (ms, theirs) = self.ask(&line, bytemuck::cast_slice(keys), size_of_val(ours))?;
+        ensure!(theirs == bytemuck::cast_slice::<u32, u8>(ours), "wrong result for {verb}");
         Ok(ms)
     }
 

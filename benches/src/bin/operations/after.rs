@@ -15,14 +15,6 @@ pub fn time(timer: &Timer, input: &Input) -> Result<()> {
     float_scans(timer, 1024)
 }
 
-/// The same calls, at the sizes of their targets.
-pub fn time_targets(timer: &Timer) -> Result<()> {
-    merge(&Timer { n: 60_000_000, ..*timer })?;
-    reduce_by_key(&Timer { n: 1 << 28, ..*timer })?;
-    unique(&Timer { n: 1 << 26, ..*timer })?;
-    float_scans(&Timer { n: 64 * 151_936, ..*timer }, 151_936)
-}
-
 fn merge(timer @ &Timer { gpu, n, .. }: &Timer) -> Result<()> {
     let mut keys = Distribution::Uniform.generate::<u64>(n, 1);
     keys.chunks_mut(n / 2).for_each(|half| half.par_sort_unstable());

@@ -5,10 +5,11 @@ mod allocating;
 mod primitives;
 mod sorts;
 mod streams;
+mod tensors;
 mod timer;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use gpusort_benches::Card;
 use timer::{Input, Timer};
 
@@ -18,11 +19,21 @@ struct Options {
     /// The numbers of elements: multiples of 1,024.
     #[arg(default_values_t = [1 << 10, 1 << 20, 1 << 26])]
     sizes: Vec<usize>,
-    /// Times only merges, distinct keys, reductions by key and scans, at the sizes of their targets.
-    #[arg(long, conflicts_with = "sizes")]
-    after_targets: bool,
+    /// Times only this group of calls. Repeat it for several.
+    #[arg(long, value_enum)]
+    only: Vec<Group>,
     #[command(flatten)]
     card: Card,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Group {
+    Sorts,
+    Tensors,
+    Primitives,
+    After,
+    Allocating,
+    Streams,
 }
 
 fn main() -> Result<()> {
@@ -31,12 +42,18 @@ fn main() -> Result<()> {
     eprintln!("{}, through {:?}", gpu.name(), options.card.driver());
     let timer = Timer::new(gpu)?;
     println!("operation,n,ms,floor_ms");
-    if options.after_targets {
-        return after::time_targets(&timer);
-    }
+    let groups = if options.only.is_empty() { Group::value_variants() } else { &options.only };
     for n in options.sizes {
         let (timer, input) = (Timer { n, ..timer }, Input::new(n));
-        for time in [sorts::time, primitives::time, after::time, allocating::time, streams::time] {
+        for group in groups {
+            let time = match group {
+                Group::Sorts => sorts::time,
+                Group::Tensors => tensors::time,
+                Group::Primitives => primitives::time,
+                Group::After => after::time,
+                Group::Allocating => allocating::time,
+                Group::Streams => streams::time,
+            };
             time(&timer, &input)?;
         }
     }

@@ -34,6 +34,13 @@ pub fn time(timer: &Timer, input: &Input) -> Result<()> {
         in_place(timer, "sort_by_32_bytes", (&wide, none), order, |wide, _| {
             gpu.sort_by(wide, ByLast).run()
         })?;
+        in_place(timer, "sort_by_32_bytes_with_u32", (&wide, random), order, |wide, values| {
+            gpu.sort_by(wide, ByLast).values(values).run()
+        })?;
+        let (wide, out) = (&gpu.upload(&wide)?, &mut gpu.zeros(timer.n)?);
+        timer.row(("argsort_by_32_bytes", 36 * timer.n), out, order, |out| {
+            gpu.argsort_by(wide, ByLast).run_into(out)
+        })?;
     }
     tables(timer, input)
 }
