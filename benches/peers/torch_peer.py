@@ -54,6 +54,16 @@ def time_after(verb: str, rows: torch.Tensor, repeats: int) -> tuple[float, byte
     return ms, b"".join(struct.pack("I", checksum) for checksum in checksums)
 
 
+def time_median(rows: torch.Tensor, repeats: int) -> tuple[float, bytes]:
+    """The time of a median, and the keys that it found. One row needs no index."""
+    if len(rows) == 1:
+        ms, found = median_ms(repeats, rows.median), rows.median()
+    else:
+        out = tuple(torch.median(rows, 1))
+        ms, found = median_ms(repeats, partial(torch.median, rows, 1, out=out)), out[0]
+    return ms, found.cpu().numpy().tobytes()
+
+
 def main() -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     keys = torch.empty(0)
@@ -70,6 +80,9 @@ def main() -> None:
         elif verb == "sort":
             width, repeats = options
             ms = time_sort(keys[:n].view(-1, width), repeats)
+        elif verb == "median":
+            width, repeats = options
+            ms, result = time_median(keys[:n].view(-1, width), repeats)
         else:
             width, repeats, k = options
             ms, result = time_top_k(keys[:n].view(-1, width), repeats, k)

@@ -12,3 +12,4 @@ pub mod verify;
 
 pub use card::Card;
 pub use report::{Report, Row};
+pub use targets::{Target, targets};

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 /// A ratio to reach: the peer's time over ours.
 #[derive(Clone, Debug, Deserialize)]
+#[allow(missing_docs, reason = "these are the CSV's columns")]
 pub struct Target {
     pub group: String,
     pub workload: String,
@@ -13,6 +14,7 @@ pub struct Target {
     pub ratio: f64,
 }
 
+/// Every target.
 pub fn targets() -> Vec<Target> {
     let rows =
         csv::Reader::from_reader(include_str!("../targets.csv").as_bytes()).into_deserialize();

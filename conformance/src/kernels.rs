@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use gpusort::internals::tuning::{Family, SHIPPED, single};
-use gpusort::internals::{Info, Tuning, is_loaded, shared_memory, shipped_tuning, tune};
+use gpusort::internals::{Info, Tuning, is_loaded, shared_memory, tune};
 use gpusort::{Aggregate, Algorithm, FloatOrder, Gpu};
 use gpusort_inputs::Distribution::{self, And3, Outlier, Reversed, Uniform, Zipf};
 use gpusort_inputs::{TestKey, for_each_key};
@@ -25,6 +25,7 @@ pub fn cases() -> Vec<Case> {
             by_key("radix", K::NAME, radix::<K>),
             by_key("warps", K::NAME, warps::<K>),
             by_key("blocks", K::NAME, blocks::<K>),
+            by_key("selection", K::NAME, selection::<K>),
             by_key("adaptive", K::NAME, adaptive::<K>),
         ]
     });
@@ -151,6 +152,19 @@ fn partition<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
     })
 }
 
+fn selection<K: BitRange>(Rig { gpu, .. }: &Rig) -> Result<()> {
+    static WITH_FILTERS: Tuning = Tuning { longest_read_in_block: 0, ..SHIPPED };
+    // SAFETY: that threshold is safe at any value.
+    let (gpu, keys) = (&unsafe { tune(gpu, &WITH_FILTERS) }, And3.generate::<K>(66_000, 1));
+    for (len, width, k) in
+        [(500, 100, 5), (66_000, 66, 40), (30_001, 30_001, 9), (20_000, 20_000, 4000)]
+    {
+        top_k::check(gpu, &keys[..len], width, k, false)?;
+    }
+    let families = SHIPPED.selection.iter().filter(|family| family.widths().key == size_of::<K>());
+    check_loaded(gpu, families.flat_map(Family::kernels))
+}
+
 fn singles(rig: &Rig) -> Result<()> {
     let (gpu, len) = (&rig.gpu, 9001);
     let _: [(); 5] = for_each_key!(K in u8, u16, u32, u64, u128 => {
@@ -163,8 +177,7 @@ fn singles(rig: &Rig) -> Result<()> {
         after_sort::check_unique::<K, u32>(gpu, &keys)?;
         axis::check::<K, u8>(gpu, &[3, 70, 67], 1)?;
         after_sort::check_reduce_by_key::<K, f32>(gpu, &keys, Aggregate::Sum)?;
-        after_sort::check_reduce_by_key::<K, i64>(gpu, &keys, Aggregate::Least)?;
-        top_k::check(&shipped_tuning(gpu), &keys, len, 5, false)?
+        after_sort::check_reduce_by_key::<K, i64>(gpu, &keys, Aggregate::Least)?
     });
     primitives::check_scans::<u32>(gpu, len, 1).and(primitives::check_scans::<u64>(gpu, len, 1))?;
     after_sort::check_scan::<f32>(gpu, len, &Parts::Whole, true)?;

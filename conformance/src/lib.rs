@@ -3,6 +3,7 @@
 
 mod after_sort;
 mod axis;
+mod batches;
 mod bit_range;
 mod callers;
 mod check;
@@ -26,6 +27,7 @@ mod ranges;
 mod results;
 mod scratch;
 mod scratch_bound;
+mod selection;
 mod signed;
 mod small_values;
 mod soak;
@@ -219,6 +221,8 @@ pub fn run() -> ExitCode {
             results::cases,
             spans::cases,
             top_k::cases,
+            selection::cases,
+            batches::cases,
             fields::cases,
             functions::cases,
             primitives::cases,

@@ -15,8 +15,8 @@ use rand::{RngExt, SeedableRng};
 use super::bit_range::BitRange;
 use super::spans::any_size;
 use super::{
-    CUST, EMULATOR, Rig, Setup, fields, functions, host_sort, primitives, results, spans, streams,
-    top_k,
+    CUST, EMULATOR, Rig, Setup, fields, functions, host_sort, primitives, results, selection,
+    spans, streams, top_k,
 };
 
 /// The draws in a process from which its resident memory must be level, and to within how much.
@@ -157,7 +157,11 @@ fn sort<K: BitRange>(rig: &Rig, rng: &mut SmallRng) -> Result<()> {
             form(&trial, &rig.gpu)
         }
         3..6 => spans::draw_spans::<K>(rig, rng),
-        6 => top_k::draw_top_k::<K>(rig, rng),
+        6 => match rng.random_range(0..3) {
+            0 => top_k::draw_top_k::<K>(rig, rng),
+            1 => top_k::draw_ragged::<K>(rig, rng),
+            _ => selection::draw_ranks::<K>(rig, rng),
+        },
         _ => host_sort::draw_host::<K>(rig, rng),
     }
 }

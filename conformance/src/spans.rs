@@ -173,7 +173,7 @@ fn bad_rows(Rig { gpu, .. }: &Rig) -> Result<()> {
         gpu.sort(&mut most).rows(width).scratch_bytes()?;
     }
     gpu.sort(&mut most).segments(&offsets).scratch_bytes()?;
-    fails!(gpu.sort(&mut too_many).rows(2).scratch_bytes(), Error::TooLong { .. });
+    gpu.sort(&mut too_many).rows(2).scratch_bytes()?;
     fails!(gpu.sort(&mut too_many).segments(&offsets).scratch_bytes(), Error::TooLong { .. });
     holds(&keys, &[4, 3, 2, 1])
 }

@@ -19,5 +19,5 @@ by_name! {
     IsSorted<'_, K>, LowerBound<'_, K>, Partition<'_, T>, RunLengthEncode<'_, K>, Scan<'_, T>,
     Scatter<'_, T>, Select<'_, T>, Sort<'_, K>, SortBy<'_, C>, SortColumns<'_>, SortHost<'_, K>,
     Sorted<'_, K>, SortedWithIndices<'_, K>, TopK<'_, K>, Total<'_, T>, Transform<'_, F>,
-    Merge<'_, K>, MergePairs<'_, K, V>, ReduceByKey<'_, K, V>, Unique<'_, K>
+    Merge<'_, K>, Nth<'_, K>, MergePairs<'_, K, V>, ReduceByKey<'_, K, V>, Unique<'_, K>
 }

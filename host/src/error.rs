@@ -95,6 +95,12 @@ pub enum Error {
     /// A top-k asks for more keys than a row has.
     #[error("there are no top {k} among {width} keys")]
     TooFewKeys { k: usize, width: usize },
+    /// A selection asks for a rank that a row does not have. Ranks count from zero.
+    #[error("there is no key of rank {rank} among {width} keys")]
+    RankOutOfRange { rank: usize, width: usize },
+    /// The fraction at this position in a list of quantiles is not from 0 to 1.
+    #[error("quantile number {position} in the list is not from 0 to 1")]
+    BadQuantile { position: usize },
     /// Only the default algorithm sorts rows and segments.
     #[error("`{algorithm:?}` sorts whole buffers, and no rows or segments")]
     WholeBuffersOnly { algorithm: Algorithm },
@@ -102,10 +108,9 @@ pub enum Error {
     /// or an operation took a negative `len_from` as zero.
     #[error("an operation on this stream met an index that was out of range, or a negative length")]
     IndexOutOfRange,
-    /// A sort or a scan had bad offsets, and wrote nothing. A later wait reports offsets on the device.
-    #[error(
-        "a sort or scan of segments did nothing, as its offsets decrease, overlap or are out of range"
-    )]
+    /// A sort or a scan had bad offsets and wrote nothing, or a top-k skipped the segments that had them.
+    /// A later wait reports offsets on the device.
+    #[error("the offsets of some segments decrease, overlap or are out of range")]
     BadOffsets,
     /// A user's function panicked, in an operation that was queued earlier.
     #[error("a comparator or function panicked on this stream")]

@@ -37,6 +37,7 @@ pub fn is_loaded(gpu: &Gpu, kernel: &Info) -> bool {
 ///
 /// - `max_buckets` is at least 8, and at most the shipped value;
 /// - `many_blocks` has at most four families for any widths, by ascending tile, all above a warp's capacity;
+/// - `max_batch_keys` is at most 2^31;
 /// - each shape has run the conformance suite on the emulator, which checks every access.
 ///
 /// The tunings in [`tuning`] meet these, and so does any that only leaves out families of one of them.

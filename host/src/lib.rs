@@ -21,6 +21,7 @@
 //! | To | See |
 //! |---|---|
 //! | sort rows or segments, or find the best few | [`Sort::rows`], [`Sort::segments`], [`Gpu::top_k`] |
+//! | find medians and quantiles | [`Gpu::nth`], [`Gpu::median`], [`Gpu::quantiles`] |
 //! | keep the input, or order NaNs as NumPy does | [`Gpu::sorted`], [`FloatOrder`] |
 //! | sort structs or tables | [`Gpu::sort_by_fields`], [`Gpu::sort_columns`], [`Gpu::sort_by`] |
 //! | sort host memory with options | [`Gpu::sort_host`] |

@@ -34,7 +34,7 @@ macro_rules! sort_options {
             crate::sort_options::float_order_method!(description.keys[0].field.float_order);
 
             /// Sorts each row of `width` keys on its own. Indices count from the start of their row.
-            /// The width must divide the length, which on the device may be at most 2^31.
+            /// The width must divide the length.
             ///
             /// ```
             /// # let gpu = gpusort::Gpu::emulated();

@@ -11,8 +11,8 @@
 // - `kernel` and `data`: how a kernel is declared, and how it sees the caller's keys.
 // - `collective`: what a block does together: scan, rank, stage, look back.
 // - `sorts`: the sorts. Read `sorts::two_bit` first.
-// - `adapters`: kernels that turn rows, structs and top-k into those sorts.
-// - `primitives`: scan, select and the like. `user`: kernels around a user's function.
+// - `adapters`: kernels that turn rows and structs into those sorts.
+// - `primitives`: scan, top-k and the like. `user`: kernels around a user's function.
 // - `tuning`: which tile shapes exist, and so which kernels are compiled.
 
 #![cfg_attr(target_arch = "nvptx64", no_std, allow(internal_features))]

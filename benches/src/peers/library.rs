@@ -1,4 +1,4 @@
-//! Finds or builds the shared libraries that wrap CUB.
+//! Finds or builds the shared libraries that wrap CUB and FlashInfer.
 //!
 //! A library's file name has a hash of its source, so a stale one is never found, and is rebuilt.
 
@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+
+const TOP_K_SOURCE: &str = include_str!("../../peers/top_k.cu");
 
 /// Where a copy of CUB comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,7 +19,7 @@ pub enum CubSource {
     Cccl,
 }
 
-/// The command-line options that say where CUB is.
+/// The command-line options that say where the peers are.
 #[derive(clap::Args)]
 pub struct PeerOptions {
     /// The folder of compiled peers. `nvcc` builds any that is missing or stale.
@@ -27,6 +29,10 @@ pub struct PeerOptions {
     /// `cuda-cccl`. It is needed only to build that peer.
     #[arg(long)]
     cccl: Option<PathBuf>,
+    /// The folder `flashinfer/data/include` of the PyPI wheel `flashinfer-python`. It is needed only
+    /// to build the peers for top-k.
+    #[arg(long)]
+    flashinfer: Option<PathBuf>,
     /// The architecture to build peers for, such as `sm_90`.
     #[arg(long, default_value = "native")]
     peer_arch: String,
@@ -50,7 +56,21 @@ impl PeerOptions {
         };
         let path = std::path::absolute(self.peers.join(name))?;
         if !path.exists() {
-            self.build(&path, code, include)?;
+            self.build(&path, code, include.as_slice(), &[])?;
+        }
+        Ok(path)
+    }
+
+    /// Like [`library`](Self::library), for the top-k of the newest CUB and of FlashInfer.
+    pub fn top_k_library(&self) -> Result<PathBuf> {
+        let name = format!("top-k-{:08x}.so", crc32fast::hash(TOP_K_SOURCE.as_bytes()));
+        let path = std::path::absolute(self.peers.join(name))?;
+        if !path.exists() {
+            let includes = self.cccl.as_deref().zip(self.flashinfer.as_deref()).context(
+                "the peers for top-k are missing or stale: pass `--cccl DIR` and `--flashinfer DIR`",
+            )?;
+            let flags = ["-std=c++17", "--expt-relaxed-constexpr", "-DFLASHINFER_ENABLE_BF16"];
+            self.build(&path, TOP_K_SOURCE, &[includes.0, includes.1], &flags)?;
         }
         Ok(path)
     }
@@ -63,8 +83,8 @@ impl PeerOptions {
         )
     }
 
-    fn build(&self, library: &Path, code: &str, include: Option<&Path>) -> Result<()> {
-        eprintln!("compiling CUB to {}", library.display());
+    fn build(&self, library: &Path, code: &str, includes: &[&Path], flags: &[&str]) -> Result<()> {
+        eprintln!("compiling a peer to {}", library.display());
         let (source, unfinished) = (library.with_extension("cu"), library.with_extension("part"));
         fs::create_dir_all(&self.peers)?;
         fs::write(&source, code)?;
@@ -79,10 +99,10 @@ impl PeerOptions {
             "-Xlinker",
             "-s",
         ]);
-        if let Some(include) = include {
+        for include in includes {
             nvcc.arg("-I").arg(include);
         }
-        let status = nvcc.arg("-o").arg(&unfinished).arg(&source).status();
+        let status = nvcc.args(flags).arg("-o").arg(&unfinished).arg(&source).status();
         ensure!(status.context("running `nvcc` from the CUDA toolkit")?.success(), "nvcc failed");
         fs::remove_file(source)?;
         Ok(fs::rename(unfinished, library)?)

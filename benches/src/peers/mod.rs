@@ -3,9 +3,11 @@
 mod after;
 mod cub;
 mod library;
+mod top_k;
 mod torch;
 
 pub use after::CubAfter;
 pub use cub::Cub;
 pub use library::{CubSource, PeerOptions};
+pub use top_k::TopKPeers;
 pub use torch::Torch;

@@ -24,10 +24,7 @@ impl Torch {
     pub fn time(&mut self, bench: &Bench, cell: &Cell) -> Result<f64> {
         let ([bytes, result_bytes], repeats) = (cell.bytes(), repeats_for(cell.n));
         let keys = &bench.host.as_slice()?[..bytes];
-        if !self.keys.starts_with(keys) {
-            self.ask(&format!("load {}", cell.n), keys, 0)?;
-            self.keys = keys.into();
-        }
+        self.load(keys)?;
         let (k, width) = match (cell.form, cell.spans, cell.key) {
             (Form::Pairs, Spans::Rows(width), "f32") => {
                 return Ok(self.ask(&format!("sort {} {width} {repeats}", cell.n), &[], 0)?.0);
@@ -61,6 +58,23 @@ impl Torch {
         let (ms, theirs) = self.ask(&line, bytemuck::cast_slice(keys), size_of_val(ours))?;
         ensure!(theirs == bytemuck::cast_slice::<u32, u8>(ours), "wrong result for {verb}");
         Ok(ms)
+    }
+
+    /// Its median time for the median of each row of `width` keys. Fails unless it finds `medians`.
+    pub fn time_median(&mut self, keys: &[u8], width: usize, medians: &[u8]) -> Result<f64> {
+        self.load(keys)?;
+        let (ms, theirs) =
+            self.ask(&format!("median {} {width} 9", keys.len() / 4), &[], medians.len())?;
+        ensure!(theirs == medians, "PyTorch found other medians");
+        Ok(ms)
+    }
+
+    fn load(&mut self, keys: &[u8]) -> Result<()> {
+        if !self.keys.starts_with(keys) {
+            self.ask(&format!("load {}", keys.len() / 4), keys, 0)?;
+            self.keys = keys.into();
+        }
+        Ok(())
     }
 
     /// Sends a line and some data, and reads a time and `reply_bytes` more.

@@ -68,6 +68,11 @@ impl Array {
         Self { len: range.len(), ..self.skip_bytes(range.start * self.element_bytes) }
     }
 
+    /// The array without its first `count` elements.
+    pub fn skip(self, count: usize) -> Self {
+        self.slice(count..self.len)
+    }
+
     /// The same stride, starting `bytes` into the first element.
     pub fn skip_bytes(self, bytes: usize) -> Self {
         Self { start: Global::at(self.start.address() + bytes as u64), ..self }

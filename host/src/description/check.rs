@@ -1,7 +1,7 @@
 //! Refuses a description that makes no sense, before anything is allocated or written.
 
 use super::sort::{Description, KeysOut};
-use super::spans::{Axis, Spans};
+use super::spans::Spans;
 use crate::algorithm::Algorithm;
 use crate::checks::{
     check_counting, check_len, check_len_from, check_numbering, check_pitch, check_rows,
@@ -10,8 +10,12 @@ use crate::checks::{
 use crate::error::{Error, Result};
 
 impl Description {
-    /// Checks a sort of host or device memory.
+    /// Checks a sort of host memory.
     pub fn check(&self) -> Result<()> {
+        self.check_with_indices_below(self.len)
+    }
+
+    fn check_with_indices_below(&self, end: usize) -> Result<()> {
         self.keys.iter().try_for_each(|key| check_len("key column", self.len, key.array.len))?;
         self.values
             .iter()
@@ -22,13 +26,12 @@ impl Description {
         }
         self.check_bits()?;
         self.check_spans()?;
-        let result_len = self.result_len()?;
-        if let KeysOut::Head { keys, .. } | KeysOut::Into(keys) = self.keys_out {
-            check_len("result buffer", result_len, keys.len)?;
+        if let KeysOut::Into(keys) = self.keys_out {
+            check_len("result buffer", self.len, keys.len)?;
         }
         if let Some(indices) = self.indices {
-            check_numbering(indices.max_index(), self.len)?;
-            check_len("index array", result_len, indices.len)?;
+            check_numbering(indices.max_index(), end)?;
+            check_len("index array", self.len, indices.len)?;
         }
         Ok(())
     }
@@ -38,31 +41,16 @@ impl Description {
         if self.len_from.is_none() {
             self.spans = self.spans.simplest(self.len);
         }
-        let limited = match (self.keys_out, self.spans) {
-            (KeysOut::Head { .. }, _) => Some("a top-k"),
-            (_, Spans::Rows { width, .. }) if width == self.len => None,
-            (_, Spans::Rows { .. }) => Some("a sort of rows"),
-            (_, Spans::Axis(_)) => Some("a sort along an axis"),
-            (_, Spans::Segments { .. } | Spans::Ranges { .. }) => Some("a sort of segments"),
-            (_, Spans::Whole) => None,
+        // Rows have no limit: they are sorted in batches, and a very long one as a whole buffer is.
+        let limited = match self.spans {
+            Spans::Axis(_) => Some("a sort along an axis"),
+            Spans::Segments { .. } | Spans::Ranges { .. } => Some("a sort of segments"),
+            Spans::Whole | Spans::Rows { .. } => None,
         };
         limited.map(|what| check_short(what, self.len)).transpose()?;
         self.spans.check_device_offsets(self.len)?;
-        self.check().map(|()| self)
-    }
-
-    /// The number of keys in the `k` first of every span, if every span has that many.
-    pub fn head_len(&self, k: usize) -> Result<usize> {
-        self.check_spans()?;
-        let width = match self.spans {
-            Spans::Rows { width, .. } | Spans::Axis(Axis { width, .. }) => width,
-            _ => self.len,
-        };
-        if k <= width { Ok(self.span_count() * k) } else { Err(Error::TooFewKeys { k, width }) }
-    }
-
-    fn result_len(&self) -> Result<usize> {
-        if let KeysOut::Head { k, .. } = self.keys_out { self.head_len(k) } else { Ok(self.len) }
+        let longest = if let Spans::Rows { width, .. } = self.spans { width } else { self.len };
+        self.check_with_indices_below(longest.min(self.len)).map(|()| self)
     }
 
     fn check_bits(&self) -> Result<()> {

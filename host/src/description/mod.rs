@@ -7,10 +7,12 @@
 mod array;
 mod check;
 mod key;
+mod selection;
 mod sort;
 mod spans;
 
 pub(crate) use array::Array;
 pub(crate) use key::{Field, SortKey};
+pub(crate) use selection::{ByRank, Ranks};
 pub(crate) use sort::{Description, KeysOut};
 pub(crate) use spans::{Axis, Spans};

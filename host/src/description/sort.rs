@@ -10,7 +10,7 @@ use super::key::SortKey;
 use super::spans::{Axis, Spans};
 use crate::algorithm::Algorithm;
 
-/// A sort, an argsort or a top-k, of one key column or of a table.
+/// A sort or an argsort, of one key column or of a table.
 ///
 /// Only a sort by one key column can have `bits`, `spans` or an `algorithm`, or write its keys to
 /// another array.
@@ -43,8 +43,6 @@ pub(crate) enum KeysOut {
     Into(Array),
     /// Nowhere: an argsort writes only indices.
     Discarded,
-    /// A top-k writes the first `k` keys of each span here, and as many indices.
-    Head { k: usize, keys: Array },
 }
 
 impl Description {
@@ -62,6 +60,23 @@ impl Description {
     pub fn with_values(mut self, values: impl IntoIterator<Item = Array>) -> Self {
         self.values.extend(values);
         self
+    }
+
+    /// The same sort, of the elements in `range` alone. Its `len_from` is unchanged.
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        let part = |array: Array| array.slice(range.clone());
+        let keys = self.keys.iter().map(|&key| SortKey { array: part(key.array), ..key });
+        Self {
+            len: range.len(),
+            keys: keys.collect(),
+            keys_out: match self.keys_out {
+                KeysOut::Into(output) => KeysOut::Into(part(output)),
+                other => other,
+            },
+            values: self.values.iter().copied().map(part).collect(),
+            indices: self.indices.map(part),
+            ..self.clone()
+        }
     }
 
     /// The length as a kernel parameter.

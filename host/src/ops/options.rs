@@ -45,7 +45,7 @@ pub(super) use len_from_method;
 
 /// Defines `pitch` and `axis`, for a builder that has a field `description`.
 macro_rules! tensor_options {
-    () => {
+    ($($description:ident).+) => {
         /// After [`rows`](Self::rows), starts each row `pitch` elements after the one before it. The
         /// buffer may end anywhere in the last row's padding. The outputs of a sort have the same
         /// layout, and their padding is left alone. Those of a top-k or a selection have no padding.
@@ -58,7 +58,7 @@ macro_rules! tensor_options {
         /// # Ok::<(), gpusort::Error>(())
         /// ```
         pub fn pitch(mut self, pitch: usize) -> Self {
-            self.description.spans.set_pitch(pitch, &mut self.call.conflict);
+            self.$($description).+.spans.set_pitch(pitch, &mut self.call.conflict);
             self
         }
 
@@ -77,10 +77,10 @@ macro_rules! tensor_options {
         /// # Ok::<(), gpusort::Error>(())
         /// ```
         pub fn axis(mut self, shape: &[usize], axis: usize) -> Self {
-            match crate::description::Axis::of(shape, axis, self.description.len) {
+            match crate::description::Axis::of(shape, axis, self.$($description).+.len) {
                 Ok(axis) => {
                     let spans = crate::description::Spans::Axis(axis);
-                    self.description.spans.set(spans, &mut self.call.conflict);
+                    self.$($description).+.spans.set(spans, &mut self.call.conflict);
                 }
                 Err(error) => self.call.conflict.refuse(error),
             }
@@ -93,7 +93,7 @@ pub(super) use tensor_options;
 /// Defines the options that only a sort or an argsort of device memory has.
 macro_rules! buffer_options {
     () => {
-        super::options::tensor_options!();
+        super::options::tensor_options!(description);
 
         /// Sorts each segment `offsets[i]..offsets[i + 1]` on its own, and leaves everything outside
         /// them alone. Indices count from the start of their segment. There may be at most 2^31 keys.

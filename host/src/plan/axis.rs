@@ -32,6 +32,13 @@ impl InRows<'_, '_> {
         rows
     }
 
+    /// Scratch for the rows of results that go to `tensor`.
+    pub fn output(&mut self, tensor: Array) -> Array {
+        let rows = self.plan.take_array(tensor.len as u64, tensor.element_bytes);
+        self.outputs.push((rows, tensor));
+        rows
+    }
+
     /// A copy of `tensor` in rows, which is copied back afterwards.
     fn input_and_output(&mut self, tensor: Array) -> Result<Array> {
         self.input(tensor).inspect(|&rows| self.outputs.push((rows, tensor)))

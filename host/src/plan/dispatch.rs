@@ -1,16 +1,13 @@
-//! Where the plan of every sort, argsort and top-k starts.
+//! Where the plan of every sort and argsort starts.
 
 use super::planner::{Operation, Plan};
 use crate::Result;
-use crate::description::{Description, KeysOut, Spans};
+use crate::description::{Description, Spans};
 
 impl Operation for Description {
     fn plan(&self, plan: &mut Plan) -> Result<()> {
         if self.len_from.is_some_and(|len| len.is_signed) {
             return Self { len_from: plan.checked_len(self.len_from), ..self.clone() }.plan(plan);
-        }
-        if let (KeysOut::Head { k, keys }, Some(indices)) = (self.keys_out, self.indices) {
-            return plan.top_k(self, k as u32, keys, indices);
         }
         if let Spans::Axis(axis) = self.spans {
             return plan.sort_along(self, axis);

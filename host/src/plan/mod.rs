@@ -4,7 +4,7 @@
 //! out the scratch also sizes it.
 //!
 //! `planner` defines [`Plan`] and [`Operation`], and each other file adds the steps of one algorithm.
-//! A sort enters at `dispatch`, and goes down through `top_k` or `table`, then `sort`, then `segmented`
+//! A sort enters at `dispatch`, and goes down through `table`, then `sort`, then `segmented`
 //! or `partition`, to `adaptive`, `radix` or `counting`.
 
 mod adaptive;
@@ -30,13 +30,13 @@ mod scratch;
 mod search;
 mod segmented;
 mod select;
+mod selection;
 mod signed_len;
 mod sort;
 mod step;
 mod table;
 #[cfg(test)]
 mod tests;
-mod top_k;
 mod unique;
 
 pub(crate) use copy::{CopyArray, CopyByIndex};

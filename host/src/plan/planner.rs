@@ -1,5 +1,7 @@
 //! A plan under construction, with the helpers that every algorithm uses.
 
+use std::ops::Range;
+
 use gpusort_kernels::data::{Faults, Len};
 use gpusort_kernels::kernel::{Entry, Info};
 use gpusort_kernels::simt::Global;
@@ -143,6 +145,19 @@ impl<'a> Plan<'a> {
         let result = steps(self);
         self.scratch.used = start;
         result
+    }
+
+    /// Calls `steps` for each batch of `rows`, where a row counts as `pitch` keys. The batches share
+    /// their scratch.
+    pub(super) fn in_batches(
+        &mut self,
+        rows: usize,
+        pitch: u64,
+        steps: impl Fn(&mut Self, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let most = (self.tuning().max_batch_keys / pitch.max(1)).max(1) as usize;
+        let mut batches = (0..rows).step_by(most).map(|first| first..rows.min(first + most));
+        batches.try_for_each(|batch| self.scoped(|plan| steps(plan, batch)))
     }
 
     /// Zeroes all the arrays that `take` takes, with one memset.

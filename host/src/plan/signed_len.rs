@@ -10,10 +10,14 @@ impl Plan<'_> {
     /// The caller's `len_from` as kernels can take it, which is unsigned. A negative length is
     /// reported, and counts as zero.
     pub(super) fn checked_len(&mut self, len_from: Option<Array>) -> Option<Array> {
-        let Some(signed) = len_from.filter(|len| len.is_signed) else { return len_from };
-        let (checked, faults) = (self.take_array(1, 8), self.faults());
-        let (from, max) = (signed.integers(), signed.max_index());
-        self.launch(&CHECK_LEN, 1, Params { from, max, to: checked.start.cast(), faults });
-        Some(checked)
+        len_from.map(|len| if len.is_signed { self.len_after(len, 0) } else { len })
+    }
+
+    /// A word on the device that gets what is left of `len` after its first `skipped` elements.
+    pub(super) fn len_after(&mut self, len: Array, skipped: u64) -> Array {
+        let (left, faults) = (self.take_array(1, 8), self.faults());
+        let (from, max) = (len.integers(), len.max_index());
+        self.launch(&CHECK_LEN, 1, Params { from, max, skipped, to: left.start.cast(), faults });
+        left
     }
 }

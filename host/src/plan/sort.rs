@@ -18,6 +18,11 @@ impl Plan<'_> {
         if is_trivial(description) {
             return Ok(());
         }
+        if let Spans::Rows { width, pitch } = description.spans
+            && description.len as u64 > self.tuning().max_batch_keys.max(width as u64)
+        {
+            return self.sort_batches(description, width, pitch);
+        }
         if self.suits_keys_only_kernels(description) {
             return self.sort_numeric_keys(description);
         }
@@ -43,6 +48,16 @@ impl Plan<'_> {
     pub(super) fn sort_keys_alone(&mut self, description: &Description) -> Result<()> {
         let value_bytes = if description.is_keys_only() { 0 } else { 4 };
         self.sort_pairs(description, Global::NULL, Global::NULL, value_bytes)
+    }
+
+    /// Sorts rows in batches, within each of which a position fits 32 bits.
+    fn sort_batches(&mut self, sort: &Description, width: usize, pitch: usize) -> Result<()> {
+        self.in_batches(sort.span_count(), pitch as u64, |plan, rows| {
+            let start = rows.start * pitch;
+            let batch = sort.slice(start..(rows.end - 1) * pitch + width);
+            let len_from = sort.len_from.map(|len| plan.len_after(len, start as u64));
+            plan.sort(&Description { len_from, ..batch })
+        })
     }
 
     /// Sorts the keys with their indices, and then gathers each values column by those.
@@ -75,7 +90,7 @@ impl Plan<'_> {
         let keys_out = match description.keys_out {
             KeysOut::InPlace => keys.start,
             KeysOut::Into(output) => output.start,
-            KeysOut::Discarded | KeysOut::Head { .. } => Global::NULL,
+            KeysOut::Discarded => Global::NULL,
         };
         let arrays =
             |keys, values| KeyValueArrays { keys, values, value_bytes: value_bytes as u32 };

@@ -1,4 +1,4 @@
-//! Kernels that reduce sorts of segments, of records and in the numeric order, and top-k, to the plain
+//! Kernels that reduce sorts of segments, of records and in the numeric order to the plain
 //! [sorts](crate::sorts).
 
 pub mod classify;
@@ -7,6 +7,5 @@ pub mod interleave;
 pub mod numeric;
 pub mod ranges;
 pub mod signed_len;
-pub mod top_k;
 pub mod transpose;
 pub mod zip;

@@ -14,7 +14,9 @@ pub struct Params {
     pub from: Integers,
     /// The greatest value of its type. A negative length reads as more than this.
     pub max: u64,
-    /// Gets the length, or zero if it is negative.
+    /// The number of elements to leave out of the length.
+    pub skipped: u64,
+    /// Gets the rest of the length, or zero if it is negative.
     pub to: Global<u64>,
     /// Where to report a negative length.
     pub faults: Faults,
@@ -32,10 +34,10 @@ impl<S: Shape> Kernel for CheckLen<S> {
         Self(PhantomData)
     }
 
-    fn run(self, block: Block<S>, &Params { from, max, to, faults }: &Params) {
+    fn run(self, block: Block<S>, &Params { from, max, skipped, to, faults }: &Params) {
         if block.thread() == 0 {
             let len = from.load_or(0, 0);
-            to.store(0u32, if len <= max { len } else { 0 });
+            to.store(0u32, if len <= max { len.saturating_sub(skipped) } else { 0 });
             if len > max {
                 faults.report(Fault::IndexOutOfRange);
             }

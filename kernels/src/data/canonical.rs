@@ -34,6 +34,11 @@ impl Canonical {
         self.infinity == 0
     }
 
+    /// The bits of positive infinity, for a map that is not the identity.
+    pub fn infinity<K: Word>(&self) -> K {
+        K::truncate(self.infinity)
+    }
+
     /// The canonical form of `key`.
     pub fn key<K: Word>(&self, key: K) -> K {
         if self.is_identity() { key } else { self.float(key) }
@@ -57,6 +62,6 @@ impl Canonical {
 
     /// Whether a float is a NaN of either sign.
     pub fn is_nan<K: Word>(&self, key: K) -> bool {
-        key & (K::MAX >> 1) > K::truncate(self.infinity)
+        key & (K::MAX >> 1) > self.infinity()
     }
 }

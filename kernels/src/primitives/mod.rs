@@ -9,3 +9,4 @@ pub mod scan;
 pub mod search;
 pub mod segmented_scan;
 pub mod select;
+pub mod selection;

@@ -1,4 +1,4 @@
-//! Comparisons by a chain of borrows, which LLVM does not generate.
+//! Comparisons by a chain of borrows or carries, which LLVM does not generate.
 
 /// Returns `count - 1`, wrapping, if `a < b`, and otherwise `count`. Each side is a key that fits
 /// `bytes`, and a number that breaks ties. This takes one instruction for each 32 bits, and one more.
@@ -23,5 +23,15 @@ pub fn decrement_if_less(count: u32, bytes: usize, a: (u128, u32), b: (u128, u32
             debug_assert!((a.0 | b.0).unbounded_shr(8 * bytes as u32) == 0);
             count.wrapping_sub((a < b).into())
         },
+    }
+}
+
+/// Returns `bits` shifted left by one, with the lowest bit set if `a + b` overflows. This takes two
+/// instructions and no register, where LLVM would keep a register for each of many comparisons.
+pub fn shift_in_carry(bits: u32, a: u32, b: u32) -> u32 {
+    on_target! {
+        gpu => ptx!(reg32 = "{{ .reg .u32 t; add.cc.u32 t, {2}, {3}; addc.u32 {0}, {1}, {1}; }}",
+            in(reg32) bits, in(reg32) a, in(reg32) b),
+        emulator => bits << 1 | u32::from(a.overflowing_add(b).1),
     }
 }

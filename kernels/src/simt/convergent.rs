@@ -10,6 +10,8 @@ unsafe extern "unadjusted" {
     pub fn sync_warp(lanes: u32);
     #[link_name = "llvm.nvvm.vote.ballot.sync"]
     pub fn vote_ballot(lanes: u32, vote: bool) -> u32;
+    #[link_name = "llvm.nvvm.match.any.sync.i32"]
+    pub fn match_any(lanes: u32, value: u32) -> u32;
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
     pub fn shuffle_from(lanes: u32, value: u32, from: u32, last_lane: u32) -> u32;
     #[link_name = "llvm.nvvm.shfl.sync.up.i32"]

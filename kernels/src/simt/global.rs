@@ -140,6 +140,14 @@ macro_rules! atomics {
 atomics!(u32: reg32, u64: reg64);
 
 impl Global<u32> {
+    /// Lowers the first element to `value` atomically, if it is greater. It orders no other access.
+    pub fn lower_to(self, value: u32) {
+        on_target! {
+            gpu => ptx!("red.global.min.u32 [{}], {};", in(reg64) self.address, in(reg32) value),
+            emulator => thread::global(self.address, Access::Atomic, |n: &mut u32| *n = value.min(*n)),
+        }
+    }
+
     /// Adds one atomically, after all accesses that precede this thread's.
     pub fn increment_release(self) {
         on_target! {

@@ -49,7 +49,7 @@ mod user;
 pub mod warp;
 
 pub use block::{Block, strided};
-pub use borrow::decrement_if_less;
+pub use borrow::{decrement_if_less, shift_in_carry};
 pub use global::{Global, Pending, give_way, poll};
 pub use opaque::opaque;
 pub use plain::Plain;
@@ -60,11 +60,23 @@ pub use user::guard;
 /// `a / b`, to within a few units in the last place. An exact division compiles to a call, around
 /// which ptxas would spill a tile's registers.
 pub fn ratio(a: u32, b: u32) -> f32 {
+    quotient(a as f32, b as f32)
+}
+
+/// Like [`ratio`], for floats.
+pub fn quotient(a: f32, b: f32) -> f32 {
     #[cfg(target_arch = "nvptx64")]
     // SAFETY: arithmetic.
-    return unsafe {
-        ptx!(reg32 = "div.full.f32 {}, {}, {};", in(reg32) a as f32, in(reg32) b as f32)
-    };
+    return unsafe { ptx!(reg32 = "div.full.f32 {}, {}, {};", in(reg32) a, in(reg32) b) };
     #[cfg(not(target_arch = "nvptx64"))]
-    return a as f32 / b as f32;
+    return a / b;
+}
+
+/// The square root, to within a few units in the last place.
+pub fn square_root(x: f32) -> f32 {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: arithmetic.
+    return unsafe { ptx!(reg32 = "sqrt.approx.ftz.f32 {}, {};", in(reg32) x) };
+    #[cfg(not(target_arch = "nvptx64"))]
+    return x.sqrt();
 }

@@ -2,7 +2,7 @@
 
 #[cfg(target_arch = "nvptx64")]
 use super::convergent::{
-    ALL_LANES, shuffle_from, shuffle_up_by, shuffle_xor_with, sync_warp, vote_ballot,
+    ALL_LANES, match_any, shuffle_from, shuffle_up_by, shuffle_xor_with, sync_warp, vote_ballot,
 };
 
 /// This thread's index in its warp.
@@ -40,6 +40,15 @@ pub fn ballot(vote: bool) -> u32 {
     on_target! {
         gpu => vote_ballot(ALL_LANES, vote),
         emulator => thread::exchange(vote.into()).iter().rfold(0, |bits, vote| bits << 1 | vote),
+    }
+}
+
+/// A bit for each lane that has the same `value`. Its time grows with the number of distinct values.
+#[track_caller]
+pub fn matches(value: u32) -> u32 {
+    on_target! {
+        gpu => match_any(ALL_LANES, value),
+        emulator => thread::exchange(value).iter().rfold(0, |bits, &other| bits << 1 | u32::from(other == value)),
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a tuning chooses: the kernels for each width of key and value, and the thresholds.
 
 use super::families::{
-    Adaptive, Counting, EightBit, Family, OneBlock, OneWarp, Partition, TwoBit, Widths,
+    Adaptive, Counting, EightBit, Family, OneBlock, OneWarp, Partition, Selection, TwoBit, Widths,
 };
 use super::single;
 use crate::kernel::Info;
@@ -32,6 +32,8 @@ pub struct Tuning {
     pub short_adaptive: &'static [Adaptive],
     /// The pass that divides an input into parts for the adaptive sort.
     pub partition: &'static [Partition],
+    /// Top-k and selection by rank.
+    pub selection: &'static [Selection],
     /// An input is divided into parts if it would fill more than this many blocks of the adaptive sort.
     pub partition_above: u32,
     /// The blocks that each part should fill.
@@ -52,13 +54,19 @@ pub struct Tuning {
     /// From this many keys on, such a sort into another buffer queues a stable sort too, in case the
     /// check fails. For fewer, a copy of the keys costs less than those launches.
     pub least_uncopied_keys: u64,
-    /// A top-k sorts whole rows, unless narrowing them down first saves it this many keys.
-    pub least_saving: u64,
-    /// A top-k always narrows down rows that are wider than this, as they need more than a block.
-    pub widest_sorted: u32,
     /// Up to this many keys, `unique` scatters its inverse indices. More would miss the L2 cache, and
     /// are put in place faster by a sort.
     pub most_scattered: u64,
+    /// The margins that a selection leaves for the error of its sample, in standard deviations.
+    pub band_deviations: f32,
+    /// The most samples that a selection draws of a long row, with many blocks.
+    pub most_band_samples: u32,
+    /// One block reads this many bytes in the time that two more launches take. A selection among a
+    /// few rows that are longer spreads each over many blocks.
+    pub longest_read_in_block: u64,
+    /// Rows are sorted or selected from in batches of at most this many keys, which is at most
+    /// [`MAX_LEN`](crate::data::MAX_LEN), or else one at a time.
+    pub max_batch_keys: u64,
     /// A bound on the tile of the merge sort.
     pub max_merge_tile: u32,
     /// Below this many elements for each multiprocessor, a merge does a binary search for each.
@@ -88,7 +96,7 @@ impl Tuning {
             )*};
         }
         add!(two_bit, eight_bit, counting, quick_warp, one_warp, quick_block, one_block);
-        add!(many_blocks, adaptive, short_adaptive, partition);
+        add!(many_blocks, adaptive, short_adaptive, partition, selection);
         kernels
     }
 }

@@ -4,6 +4,10 @@
 
 use crate::data::{NoValue, Payload, Word};
 use crate::kernel::{Entry, Info};
+use crate::primitives::selection::filter::{self, Filter};
+use crate::primitives::selection::in_block::{self, InBlock};
+use crate::primitives::selection::in_warp::{self, InWarp};
+use crate::primitives::selection::pick::{self, Pick};
 use crate::simt::{Dims, Shape};
 use crate::sorts::adaptive::launches::{Finish, SampleSpans, SplitPieces, SplitTop};
 use crate::sorts::adaptive::plan::PlanPieces;
@@ -174,5 +178,39 @@ impl Partition {
             scatter: Entry::of::<scatter::Scatter<K, V, S>>(),
             locate: Entry::of::<Locate>(),
         }
+    }
+}
+
+family!(Selection {
+    in_warp: in_warp::Params,
+    in_small_block: in_block::Params,
+    in_block: in_block::Params,
+    filter: filter::Params,
+    pick: pick::Params
+});
+
+impl Selection {
+    /// `V` is always [`NoValue`]: values are copied only for the results, whatever their size.
+    pub const fn of<
+        K: Word,
+        V: Payload,
+        Warps: Shape,
+        Small: Shape,
+        Large: Shape,
+        Reader: Shape,
+    >() -> Self {
+        Self {
+            widths: Widths::of::<K, V>(),
+            in_warp: Entry::of::<InWarp<K, Warps>>(),
+            in_small_block: Entry::of::<InBlock<K, Small>>(),
+            in_block: Entry::of::<InBlock<K, Large>>(),
+            filter: Entry::of::<Filter<K, Reader>>(),
+            pick: Entry::of::<Pick<K, Dims<8, 1, 32>>>(),
+        }
+    }
+
+    /// The longest row that a warp takes.
+    pub fn warp_capacity(&self) -> u32 {
+        self.in_warp.tile / (self.in_warp.threads / 32)
     }
 }

@@ -16,7 +16,7 @@ mod tiny;
 pub use candidates::CANDIDATES;
 pub use choice::Tuning;
 pub use families::{
-    Adaptive, Counting, EightBit, Family, OneBlock, OneWarp, Partition, TwoBit, Widths,
+    Adaptive, Counting, EightBit, Family, OneBlock, OneWarp, Partition, Selection, TwoBit, Widths,
 };
 pub use tables::{SHARED_64K, SHARED_99K, SHARED_163K, SHIPPED, for_device};
 #[cfg(feature = "emulator")]

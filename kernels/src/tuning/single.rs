@@ -8,7 +8,6 @@ use crate::adapters::interleave::{self, Interleave};
 use crate::adapters::numeric::{self, CheckCanonical, Stash, StashParams};
 use crate::adapters::ranges::{self, PackRanges};
 use crate::adapters::signed_len::{self, CheckLen};
-use crate::adapters::top_k::{self, Delegates, Pick, PickParams};
 use crate::adapters::transpose::{self, Transpose};
 use crate::adapters::zip::{Zip, ZipParams};
 use crate::kernel::{Entry, Info};
@@ -69,12 +68,10 @@ kernels! {
     ZIP: ZipParams = Zip<Sixteen>;
     --
     CHECK_CANONICAL: numeric::Params = CheckCanonical { u16: Long, u32: Sixteen, u64: Eight };
-    DELEGATES: top_k::Params = Delegates { u8: Eight, u16: Eight, u32: Eight, u64: Eight, u128: Four };
     GATHER: gather::Params = Gather { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
     LOWER_BOUND: search::Params = LowerBound { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
     MERGE: merge::Params = Merge { u8: Odd, u16: Odd, u32: Odd, u64: Dims<8, 13, 64>, u128: Dims<8, 7, 64> };
     PACK: PackParams = Pack { u32: Four, u64: Four, u128: Four };
-    PICK: PickParams = Pick { u8: Four, u16: Four, u32: Four, u64: Four, u128: Four };
     REDUCE: reduce::Params = Reduce { u8: Sixteen, u16: Sixteen, u32: Sixteen, u64: Eight, u128: Four };
     REDUCE_BY_KEY: reduce_by_key::Params = ReduceByKey { u32: Dims<8, 19, 64>, u64: Dims<8, 13, 80> };
     SCAN: scan::Params = Scan { u32: Dims<8, 32, 80>, u64: Dims<8, 16, 80> };

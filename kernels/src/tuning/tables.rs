@@ -4,9 +4,11 @@
 //! to the one below it.
 
 use super::choice::Tuning;
-use super::families::{Adaptive, Counting, EightBit, OneBlock, OneWarp, Partition, TwoBit};
+use super::families::{
+    Adaptive, Counting, EightBit, OneBlock, OneWarp, Partition, Selection, TwoBit,
+};
 use crate::collective::MAX_BUCKETS;
-use crate::data::{AlignedU32, NoValue};
+use crate::data::{AlignedU32, MAX_LEN, NoValue};
 use crate::simt::Dims;
 
 pub(super) type Sample = Dims<16, 17, 64>;
@@ -141,6 +143,14 @@ pub static SHARED_64K: Tuning = Tuning {
         u64, u64: Dims<8, 11, 80>;
         u128, u64: Dims<8, 7, 80>;
     },
+    // The shapes for short rows, for many rows, for few rows, and for filtering with many blocks.
+    selection: table! { Selection:
+        u8, NoValue: Dims<4, 32, 64>, Dims<4, 13, 128>, Dims<16, 13, 128>, Dims<8, 8, 64>;
+        u16, NoValue: Dims<4, 32, 64>, Dims<4, 13, 128>, Dims<16, 13, 128>, Dims<8, 8, 64>;
+        u32, NoValue: Dims<4, 32, 64>, Dims<4, 13, 128>, Dims<16, 13, 128>, Dims<8, 8, 64>;
+        u64, NoValue: Dims<4, 16, 64>, Dims<4, 9, 128>, Dims<16, 8, 128>, Dims<8, 8, 64>;
+        u128, NoValue: Dims<4, 8, 64>, Dims<4, 5, 128>, Dims<16, 5, 128>, Dims<8, 8, 80>;
+    },
     // Two splits make at most 512 * 512 buckets, and those cannot be quite full.
     partition_above: 240_000,
     part_blocks: 30_000,
@@ -152,9 +162,11 @@ pub static SHARED_64K: Tuning = Tuning {
     look_back_bytes: 8 << 20,
     least_checked_keys: 1 << 21,
     least_uncopied_keys: 1 << 24,
-    least_saving: 1 << 20,
-    widest_sorted: 8192,
     most_scattered: 1 << 22,
+    band_deviations: 6.0,
+    most_band_samples: 1 << 19,
+    longest_read_in_block: 640 << 10,
+    max_batch_keys: MAX_LEN,
     max_merge_tile: u32::MAX,
     most_placed: 2000,
     most_searched: 30_000,

@@ -1,7 +1,7 @@
 //! Shapes for tests.
 
 use super::choice::Tuning;
-use super::families::{Adaptive, EightBit, OneBlock, OneWarp, Partition, TwoBit};
+use super::families::{Adaptive, EightBit, OneBlock, OneWarp, Partition, Selection, TwoBit};
 use super::tables::SHIPPED;
 use crate::data::NoValue;
 use crate::simt::Dims;
@@ -21,6 +21,7 @@ pub static TINY: Tuning = Tuning {
     adaptive: every!(Adaptive: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Tiny, Dims<2, 2, 0>, Tiny, Dims<1, 5, 0>)),
     short_adaptive: &[],
     partition: every!(Partition: u32, u64, u128; (NoValue, u32, u64); (Tiny)),
+    selection: every!(Selection: u8, u16, u32, u64, u128; (NoValue); (Tiny, Dims<1, 5, 0>, Dims<2, 9, 0>, Tiny)),
     partition_above: 25,
     part_blocks: 8,
     part_samples: 64,
@@ -29,9 +30,9 @@ pub static TINY: Tuning = Tuning {
     keys_per_counter: 1,
     least_checked_keys: 500,
     least_uncopied_keys: 2000,
-    least_saving: 500,
-    widest_sorted: 200,
     most_scattered: 1000,
+    band_deviations: 3.0,
+    longest_read_in_block: 4000,
     max_merge_tile: 100,
     most_placed: 330,
     most_searched: 800,
