@@ -1,0 +1,29 @@
+"""CuPy arrays, on CuPy's current stream and from its allocator."""
+
+from collections.abc import Sequence
+
+import cupy
+
+from ._library import Array, DType, Library
+
+
+class CuPy(Library):
+    xp = cupy
+
+    def export(self, a: Array) -> object:
+        # This value asks CuPy not to order any streams. The work goes on its own.
+        return a.__dlpack__(stream=-1)
+
+    def stream(self, device: int) -> int:
+        return int(cupy.cuda.get_current_stream(device).ptr)
+
+    def empty(self, like: Array, shape: Sequence[int], dtype: DType) -> Array:
+        with like.device:
+            return cupy.empty(shape, dtype)
+
+    def asarray(self, values: Array, like: Array) -> Array:
+        with like.device:
+            return cupy.asarray(values)
+
+
+CUPY = CuPy()
