@@ -76,7 +76,7 @@ def test_median_and_quantile(draws: Draws) -> None:
 
 @for_examples
 def test_unique(draws: Draws) -> None:
-    # PyTorch cannot index its wide unsigned types, and NumPy has no slices of `bfloat16`.
+    # PyTorch cannot index its wide unsigned types, and NumPy misorders slices of 16-bit floats.
     axis, equal_nan = draws.of(None, None, 0, -1), draws.of(True, False)
     shape = (
         draws.shape()
@@ -84,7 +84,7 @@ def test_unique(draws: Draws) -> None:
         else (draws.of(5, 40, 0, 1), draws.of(2, 1, 3), draws.of(1, 2))
     )
     shape = shape[::-1] if axis == -1 else shape
-    a, x = draws.array(shape, None if axis is None else draws.of(*FLOATS[:3], *SIGNED))
+    a, x = draws.array(shape, None if axis is None else draws.of(*FLOATS[:2], *SIGNED))
     expected = np.unique(comparable(a), True, True, True, axis, equal_nan=equal_nan)
     firsts = expected[1]
     values = a.ravel()[firsts] if axis is None else a.take(firsts, axis)

@@ -139,20 +139,21 @@ def test_opcheck(device: str, name: str) -> None:
 
 
 def test_compile(device: str) -> None:
-    def model(library: ModuleType, x: Array) -> Array:
-        results = [values_of(call(library, x * 2)) for call in CALLS.values()]
-        return sum(result.float().flatten().cumsum(0).sum() for result in results)
+    # Inductor takes seconds for each kernel, and needs a C++ compiler for the CPU.
+    backend, names = ("inductor", ["sort", "topk"]) if device == "cuda" else ("aot_eager", CALLS)
 
-    # Inductor needs a C++ compiler for the CPU, and takes long to use it.
-    backend = "inductor" if device == "cuda" else "aot_eager"
+    def model(library: ModuleType, x: Array) -> list[Array]:
+        return [values_of(CALLS[name](library, x * 2)) for name in names]
+
     compiled = torch.compile(
         lambda x: model(gpusort.torch, x), fullgraph=True, dynamic=True, backend=backend
     )
     for shape in ((4, 9), (6, 11)):
         x = torch.randn(shape, device=device, requires_grad=True)
         ours, theirs = compiled(x), model(torch, x)
-        torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-2)
-        torch.testing.assert_close(*[torch.autograd.grad(y, x) for y in (ours, theirs)])
+        assert_equal(ours, theirs)
+        losses = [sum(y.flatten().cumsum(0).sum() for y in ys) for ys in (ours, theirs)]
+        torch.testing.assert_close(*[torch.autograd.grad(loss, x) for loss in losses])
 
 
 def test_compile_unique(device: str) -> None:

@@ -1,10 +1,9 @@
 """CuPy arrays, on CuPy's current stream and from its allocator."""
 
-from collections.abc import Sequence
-
 import cupy
 
 from ._library import Array, DType, Library
+from ._shapes import Shape
 
 
 class CuPy(Library):
@@ -17,7 +16,7 @@ class CuPy(Library):
     def stream(self, device: int) -> int:
         return int(cupy.cuda.get_current_stream(device).ptr)
 
-    def empty(self, like: Array, shape: Sequence[int], dtype: DType) -> Array:
+    def empty(self, like: Array, shape: Shape, dtype: DType) -> Array:
         with like.device:
             return cupy.empty(shape, dtype)
 

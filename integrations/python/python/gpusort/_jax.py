@@ -4,7 +4,6 @@ JAX has no current stream. The work goes on a stream of ours, which DLPack order
 of each input, and before the consumers of each result.
 """
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
@@ -13,6 +12,7 @@ import jax.numpy as jnp
 
 from . import _native
 from ._library import Array, DType, Library
+from ._shapes import Shape
 
 _stream_of = cache(_native.new_stream)
 
@@ -62,7 +62,7 @@ class Jax(Library):
     def stream(self, device: int) -> int:
         return _stream_of(device)
 
-    def empty(self, like: Array, shape: Sequence[int], dtype: DType) -> Array:
+    def empty(self, like: Array, shape: Shape, dtype: DType) -> Array:
         with jax.enable_x64(True), jax.default_device(self.device):
             return jnp.empty(shape, dtype)
 

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 from . import _native
-from ._shapes import selected_shape, with_extent
+from ._shapes import Shape, selected_shape, with_extent
 
 # The frameworks' arrays and element types have no common class.
 Array: TypeAlias = Any
@@ -28,7 +28,7 @@ class Library(ABC):
         """The `CUstream` on which to queue work."""
 
     @abstractmethod
-    def empty(self, like: Array, shape: Sequence[int], dtype: DType) -> Array:
+    def empty(self, like: Array, shape: Shape, dtype: DType) -> Array:
         """A new, dense array on the device of `like`."""
 
     @abstractmethod
@@ -114,7 +114,7 @@ class Library(ABC):
         _native.lexsort(self, columns, indices)
         return self.result(indices)
 
-    def empty_pair(self, a: Array, shape: Sequence[int]) -> tuple[Array, Array]:
+    def empty_pair(self, a: Array, shape: Shape) -> tuple[Array, Array]:
         """New arrays for elements of `a`, and for their indices."""
         return self.empty(a, shape, a.dtype), self.empty(a, shape, self.xp.int64)
 

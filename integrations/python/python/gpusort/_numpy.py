@@ -1,10 +1,9 @@
 """NumPy arrays, which the native module copies to GPU 0 and back."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ._library import Array, DType, Library
+from ._shapes import Shape
 
 DLPACK_BFLOAT = 4
 
@@ -28,7 +27,7 @@ class NumPy(Library):
             "a NumPy array of managed GPU memory has no stream: pass it as a CuPy array"
         )
 
-    def empty(self, like: Array, shape: Sequence[int], dtype: DType) -> Array:
+    def empty(self, like: Array, shape: Shape, dtype: DType) -> Array:
         return np.empty(shape, dtype)
 
     def asarray(self, values: Array, like: Array = None) -> Array:

@@ -1,9 +1,11 @@
 """Checks of axes and lengths. A 0-d array counts as having one axis, of one element."""
 
 import operator
-from collections.abc import Sequence
+from typing import TypeAlias
 
 from numpy.exceptions import AxisError
+
+Shape: TypeAlias = tuple[int, ...]
 
 
 def checked_axis(axis: int, ndim: int) -> int:
@@ -14,26 +16,30 @@ def checked_axis(axis: int, ndim: int) -> int:
     return axis + count if axis < 0 else axis
 
 
-def extent(shape: Sequence[int], axis: int) -> int:
+def extent(shape: Shape, axis: int) -> int:
     return shape[axis] if shape else 1
 
 
-def check_k(k: int, least: int, shape: Sequence[int], axis: int) -> None:
+def check_k(k: int, least: int, shape: Shape, axis: int) -> None:
     if not least <= k <= extent(shape, axis):
         raise ValueError(
             f"k is {k}, and must be from {least} to the {extent(shape, axis)} elements of axis {axis}"
         )
 
 
-def with_extent(shape: Sequence[int], axis: int, length: int) -> list[int]:
+def with_extent(shape: Shape, axis: int, length: int) -> Shape:
     """The shape of a result that has `length` elements along `axis`."""
     if not shape:
-        return [] if length == 1 else [length]
-    result = list(shape)
-    result[axis] = length
-    return result
+        return () if length == 1 else (length,)
+    lengths = list(shape)
+    lengths[axis] = length
+    return tuple(lengths)
 
 
-def selected_shape(shape: Sequence[int], count: int, axis: int, keeps_axis: bool) -> list[int]:
+def selected_shape(shape: Shape, count: int, axis: int, keeps_axis: bool) -> Shape:
     """The shape of `count` selected elements along `axis`. If the axis goes, the count is one."""
-    return with_extent(shape, axis, count) if keeps_axis else [*shape[:axis], *shape[axis + 1 :]]
+    if keeps_axis or not shape:
+        return with_extent(shape, axis, count)
+    lengths = list(shape)
+    del lengths[axis]
+    return tuple(lengths)

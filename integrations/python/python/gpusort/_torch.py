@@ -4,16 +4,21 @@ A call through PyTorch's dispatcher costs more than a short sort. So `library_fo
 operators only when autograd, a compiler or a tensor subclass needs to see them.
 """
 
+import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import index
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
 from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 from torch.utils.dlpack import to_dlpack  # type: ignore[attr-defined]
 
 from ._library import Array, DType, Library
-from ._shapes import selected_shape, with_extent
+from ._shapes import Shape, selected_shape, with_extent
 
 
 class Eager(Library):
@@ -21,13 +26,12 @@ class Eager(Library):
 
     xp = torch
 
-    def export(self, a: Tensor) -> object:
-        return to_dlpack(a)
+    export = staticmethod(to_dlpack)  # type: ignore[assignment]
 
     def stream(self, device: int) -> int:
         return torch._C._cuda_getCurrentRawStream(device)
 
-    def empty(self, like: Tensor, shape: Sequence[int], dtype: DType) -> Tensor:
+    def empty(self, like: Tensor, shape: Shape, dtype: DType) -> Tensor:
         return like.new_empty(shape, dtype=dtype)
 
     def asarray(self, values: Array, like: Tensor) -> Tensor:
@@ -44,7 +48,32 @@ class Eager(Library):
         return a.clone(memory_format=torch.contiguous_format)
 
 
+@lru_cache(256)
+def _layout(shape: Shape) -> tuple[Shape, Shape]:
+    """The shape and the strides of a dense tensor, as plain tuples of plain integers."""
+    shape = tuple(map(index, shape))
+    strides = [math.prod(length or 1 for length in shape[axis + 1 :]) for axis in range(len(shape))]
+    return shape, tuple(strides)
+
+
+class OnCurrentDevice(Eager):
+    """Allocates as the code that `torch.compile` generates does, in under half the time of `new_empty`."""
+
+    allocate = staticmethod(torch._C._dynamo.guards._empty_strided_cuda)  # type: ignore[attr-defined]
+
+    def empty(self, like: Tensor, shape: Shape, dtype: DType) -> Array:
+        return self.allocate(*_layout(shape), dtype)
+
+    def empty_pair(self, a: Tensor, shape: Shape) -> tuple[Array, Array]:
+        shape, strides = _layout(shape)
+        return self.allocate(shape, strides, a.dtype), self.allocate(shape, strides, torch.int64)
+
+    def scratch(self, like: Tensor, size: int) -> Array:
+        return self.allocate((size,), (1,), torch.uint8)
+
+
 EAGER = Eager()
+ON_CURRENT_DEVICE = OnCurrentDevice()
 
 
 @torch.library.custom_op("gpusort::sort", mutates_args=())
@@ -134,21 +163,7 @@ for _operator in (_sort, _argsort, _top_k, _select):
 
 def _has_transform() -> bool:
     """Whether `torch.func` or forward-mode differentiation is at work."""
-    return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
-
-
-def _is_plain(a: Tensor) -> bool:
-    """Whether `a` is an ordinary CUDA tensor, and nothing is recording or transforming operators."""
-    return (
-        not torch.compiler.is_compiling()
-        and type(a) is Tensor
-        and a.is_cuda
-        and not (a.requires_grad and torch.is_grad_enabled())
-        and not a.is_neg()
-        and not torch._C._len_torch_dispatch_stack()
-        and not torch._C._is_tracing()
-        and not _has_transform()
-    )
+    return _are_functorch_transforms_active() or forward_ad._current_level >= 0
 
 
 def _gathering(
@@ -201,4 +216,16 @@ TORCH = Torch()
 
 
 def library_for(a: Tensor) -> Eager:
-    return EAGER if _is_plain(a) else TORCH
+    """`TORCH`, unless `a` is an ordinary CUDA tensor and nothing records or transforms operators."""
+    if (
+        is_dynamo_compiling()
+        or type(a) is not Tensor
+        or not a.is_cuda
+        or (a.requires_grad and torch.is_grad_enabled())
+        or a.is_neg()
+        or _len_torch_dispatch_stack()
+        or _is_tracing()
+        or _has_transform()
+    ):
+        return TORCH
+    return ON_CURRENT_DEVICE if a.get_device() == torch._C._cuda_getDevice() else EAGER

@@ -10,9 +10,9 @@ from typing import overload
 import torch
 from torch import Tensor
 
-from ._library import Array
+from ._library import Array, Library
 from ._shapes import check_k, checked_axis, extent
-from ._torch import EAGER, library_for
+from ._torch import EAGER, TORCH, library_for
 from ._unique import distinct
 
 __all__ = ["argsort", "median", "sort", "topk", "unique"]
@@ -79,13 +79,15 @@ def _median_of_all(a: Tensor) -> Tensor:
     tags=(torch.Tag.dynamic_output_shape, torch.Tag.cudagraph_unsafe),
 )
 def _unique(a: Tensor, axis: int | None, wants_inverse: bool, wants_counts: bool) -> list[Tensor]:
-    return _unique_at_once(a, axis, wants_inverse, wants_counts)
+    return _unique_by(EAGER, a, axis, wants_inverse, wants_counts)
 
 
-def _unique_at_once(
-    a: Tensor, axis: int | None, wants_inverse: bool, wants_counts: bool
+def _unique_by(
+    library: Library, a: Tensor, axis: int | None, wants_inverse: bool, wants_counts: bool
 ) -> list[Tensor]:
-    values, _, inverse, counts = distinct(EAGER, a, axis, False, False, wants_inverse, wants_counts)
+    values, _, inverse, counts = distinct(
+        library, a, axis, False, False, wants_inverse, wants_counts
+    )
     return _wanted(values.contiguous(), inverse, counts, wants_inverse, wants_counts)
 
 
@@ -119,8 +121,9 @@ def unique(
     """
     axis = None if dim is None else checked_axis(dim, input.ndim)
     wanted = bool(return_inverse), bool(return_counts)
-    if library_for(input) is EAGER:
-        results = _unique_at_once(input, axis, *wanted)
-    else:
+    library = library_for(input)
+    if library is TORCH:
         results = _unique(input.detach(), axis, *wanted)
+    else:
+        results = _unique_by(library, input, axis, *wanted)
     return tuple(results) if len(results) > 1 else results[0]
