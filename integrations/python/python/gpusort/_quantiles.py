@@ -114,7 +114,7 @@ def _with_one_axis(
         return a.reshape(1), 0, reduced
     if len(axes) == 1:
         return a, axes[0], reduced
-    merged = math.prod(a.shape[each] for each in axes)
+    merged = math.prod([a.shape[each] for each in axes])
     if kept:
         a = library.xp.moveaxis(a, sorted(axes), list(range(len(kept), a.ndim)))
     return a.reshape((*kept, merged)), len(kept), reduced
