@@ -159,7 +159,7 @@ pub fn cells(set: &str) -> Result<Vec<Cell>> {
 
 fn of_targets(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Cell>> {
     // These groups have programs of their own.
-    let is_cells = |group: &str| !["host", "after", "select"].contains(&group);
+    let is_cells = |group: &str| !["host", "after", "select", "tables"].contains(&group);
     let wanted =
         targets().into_iter().filter(|target| is_cells(&target.group) && is_wanted(&target.group));
     let mut rows: Vec<_> = wanted.map(|row| (row.workload, row.n, row.distribution)).collect();

@@ -192,6 +192,7 @@ fn singles(rig: &Rig) -> Result<()> {
     let short = &Rig { gpu: gpu.clone(), setup: Setup { max_len: 300, ..rig.setup } };
     fields::by_one_field(short).and(fields::by_several_fields(short))?;
     fields::by_columns_that_fit_a_key(short).and(options::values_columns_share_records(short))?;
+    super::tables::reach_every_kernel(gpu)?;
     functions::by_each_method(rig, |rig| functions::check(&rig.gpu, noise(len, 1), ByA))?;
     check_loaded(gpu, single::kernels().into_iter())
 }

@@ -33,6 +33,7 @@ mod small_values;
 mod soak;
 mod spans;
 mod streams;
+mod tables;
 mod top_k;
 
 use std::process::ExitCode;
@@ -224,6 +225,7 @@ pub fn run() -> ExitCode {
             selection::cases,
             batches::cases,
             fields::cases,
+            tables::cases,
             functions::cases,
             primitives::cases,
             after_sort::cases,

@@ -110,7 +110,7 @@ pub enum Error {
     IndexOutOfRange,
     /// A sort or a scan had bad offsets and wrote nothing, or a top-k skipped the segments that had them.
     /// A later wait reports offsets on the device.
-    #[error("the offsets of some segments decrease, overlap or are out of range")]
+    #[error("the offsets of some segments or strings decrease, overlap or are out of range")]
     BadOffsets,
     /// A user's function panicked, in an operation that was queued earlier.
     #[error("a comparator or function panicked on this stream")]

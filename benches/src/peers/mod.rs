@@ -3,11 +3,13 @@
 mod after;
 mod cub;
 mod library;
+mod tables;
 mod top_k;
 mod torch;
 
 pub use after::CubAfter;
 pub use cub::Cub;
 pub use library::{CubSource, PeerOptions};
+pub use tables::CubTables;
 pub use top_k::TopKPeers;
 pub use torch::Torch;

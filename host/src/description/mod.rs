@@ -10,9 +10,11 @@ mod key;
 mod selection;
 mod sort;
 mod spans;
+mod table;
 
 pub(crate) use array::Array;
 pub(crate) use key::{Field, SortKey};
 pub(crate) use selection::{ByRank, Ranks};
 pub(crate) use sort::{Description, KeysOut};
 pub(crate) use spans::{Axis, Spans};
+pub(crate) use table::{KeyColumn, Nulls, TableOrder};

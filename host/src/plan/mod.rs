@@ -35,6 +35,7 @@ mod signed_len;
 mod sort;
 mod step;
 mod table;
+mod table_order;
 #[cfg(test)]
 mod tests;
 mod unique;

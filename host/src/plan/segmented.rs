@@ -1,7 +1,7 @@
 //! Sorts of rows and of segments. A span goes to a warp, a block or the adaptive engine, by length.
 
 use gpusort_kernels::adapters::classify::{self, CLASSES};
-use gpusort_kernels::data::{Integers, Rows, Spans};
+use gpusort_kernels::data::{Integers, Len, Rows, Spans};
 use gpusort_kernels::sorts::{block_sort, warp_sort};
 use gpusort_kernels::tuning::single::CLASSIFY;
 use gpusort_kernels::tuning::{OneBlock, OneWarp};
@@ -71,7 +71,7 @@ impl Plan<'_> {
         &mut self,
         sort: Sort,
         offsets: Integers,
-        count: u32,
+        count: Len,
         has_gaps: bool,
     ) -> Result<()> {
         let (len, warps) =
@@ -82,6 +82,7 @@ impl Plan<'_> {
             groups.chain(blocks.iter().map(|family| family.sort.tile)).collect();
         let longest = std::array::from_fn(|class| *bounded.get(class).unwrap_or(&u32::MAX));
         let list = self.classify(sort, offsets, count, has_gaps, longest);
+        let count = count.bound as u32;
 
         // The spans of a class, with an upper bound on their count, unless that bound is zero.
         let class = |class: usize| {
@@ -109,14 +110,14 @@ impl Plan<'_> {
         &mut self,
         sort: Sort,
         offsets: Integers,
-        count: u32,
+        count: Len,
         has_gaps: bool,
         longest: [u32; CLASSES],
     ) -> Spans {
         let (len, classes) = (sort.data.len, CLASSES as u32);
         // An argsort has an index to write even for a single key.
         let shortest = if sort.data.from == sort.data.to { 2 } else { 1 };
-        let list = self.take(u64::from(count).min(len.bound / u64::from(shortest)).max(1));
+        let list = self.take(count.bound.min(len.bound / u64::from(shortest)).max(1));
         let (is_refused, counts, starts) = self.zeroed(|plan| {
             (plan.take(1u32), [plan.take(classes), plan.take(classes)], plan.take(classes + 1))
         });
@@ -136,11 +137,7 @@ impl Plan<'_> {
                 list,
                 faults,
             };
-            self.launch(
-                &CLASSIFY,
-                tiles(&CLASSIFY, count.into()).min(self.enough_blocks()),
-                params,
-            );
+            self.launch(&CLASSIFY, tiles(&CLASSIFY, count.bound).min(self.enough_blocks()), params);
         }
         Spans { rows: Rows::default(), list, part: starts, offsets }
     }

@@ -1,6 +1,6 @@
 //! A sort by one key column: how its values travel, and which algorithm runs.
 
-use gpusort_kernels::data::{Integers, KeyValueArrays, MAX_LEN, Rows, SortArgs};
+use gpusort_kernels::data::{Integers, KeyValueArrays, Len, MAX_LEN, Rows, SortArgs};
 use gpusort_kernels::simt::Global;
 use gpusort_kernels::tuning::Widths;
 
@@ -116,13 +116,13 @@ impl Plan<'_> {
                 self.whole(sort, Algorithm::Adaptive)
             }
             Spans::Segments { offsets } => {
-                self.segments(sort, offsets.integers(), offsets.len as u32, false)
+                self.segments(sort, offsets.integers(), offsets.len_or(None), false)
             }
             Spans::Ranges { starts, ends } => {
                 let packed = self.pack_ranges(starts, ends, data.len);
                 self.scoped(|plan| plan.sort(&Description::sort(SortKey::unsigned(packed))))?;
                 let offsets = Integers { array: packed.start, wide: false };
-                self.segments(sort, offsets, 2 * packed.len as u32, true)
+                self.segments(sort, offsets, Len::of(2 * packed.len as u64), true)
             }
             Spans::Rows { .. } | Spans::Axis(_) => self.rows(sort, description.device_rows()),
         }

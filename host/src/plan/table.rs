@@ -9,7 +9,7 @@ use super::copy::check_element;
 use super::pack::{can_pack, packed_bytes};
 use super::planner::Plan;
 use crate::Result;
-use crate::description::{Array, Description, Field, SortKey};
+use crate::description::{Array, Description, Field, SortKey, TableOrder};
 
 impl Plan<'_> {
     pub(super) fn sort_table(&mut self, table: &Description) -> Result<()> {
@@ -39,13 +39,18 @@ impl Plan<'_> {
     }
 
     /// Packs as many keys as fit into one, and runs a stable sort for each such group, from the least
-    /// significant to the most.
+    /// significant to the most. A long table with wide keys is packed by the ranges of its values instead.
     fn argsort_table(&mut self, table: &Description, indices: Array) -> Result<()> {
         let (mut keys, len) = (&table.keys[..], table.device_len());
         keys.iter().try_for_each(|key| check_element(key.array.element_bytes))?;
         if keys.is_empty() || table.len == 0 {
             self.count_up(indices, len);
             return Ok(());
+        }
+        if packed_bytes(keys) > 8 && self.repays_measuring(table.len) {
+            let columns = keys.iter().map(|&key| key.into()).collect();
+            let order = TableOrder { len: table.len, columns, len_from: table.len_from, indices };
+            return self.scoped(|plan| plan.argsort_by_words(&order));
         }
         while let Some(start) = (0..keys.len()).find(|&start| can_pack(&keys[start..])) {
             let (group, is_first) = (&keys[start..], keys.len() == table.keys.len());

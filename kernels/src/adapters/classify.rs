@@ -22,8 +22,8 @@ const IDLE: u32 = CLASSES as u32;
 pub struct Params {
     /// Each span runs from one of these to the next.
     pub offsets: Integers,
-    /// The number of offsets, which is at least one.
-    pub count: u32,
+    /// The number of offsets.
+    pub count: Len,
     /// Whether every second span is a gap, which is not sorted.
     pub has_gaps: bool,
     /// The number of keys. No offset may exceed the bound, and spans are cut off at the length.
@@ -50,8 +50,8 @@ impl Params {
     /// The length of the span that starts at each offset of a tile. It is zero for a gap, and for the
     /// last offset.
     fn lengths<S: Shape>(&self, tile: Tile<S>, first: u64) -> S::Items<u32> {
-        let numbers =
-            |next: u64| S::items(|i| (tile.index(first, i) + next).min((self.count - 1).into()));
+        let last = self.count.get() - 1;
+        let numbers = |next: u64| S::items(|i| (tile.index(first, i) + next).min(last));
         let (starts, ends) =
             (self.offsets.load_all::<S>(numbers(0)), self.offsets.load_all::<S>(numbers(1)));
         if (0..S::ITEMS)
@@ -96,7 +96,7 @@ impl<S: Shape> Kernel for Classify<S> {
         if block.index() == 0 && block.thread() <= IDLE {
             params.starts.store(class, starts.before);
         }
-        for (tile, first) in Tile::share(block, params.count.into()) {
+        for (tile, first) in Tile::share(block, params.count.get()) {
             let lengths = params.lengths(tile, first);
             // This barrier also ends the previous tile's use of the counters.
             if block.any((0..S::ITEMS).fold(false, |any, i| any | (lengths[i] >= params.shortest)))

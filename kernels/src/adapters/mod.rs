@@ -7,5 +7,6 @@ pub mod interleave;
 pub mod numeric;
 pub mod ranges;
 pub mod signed_len;
+pub mod table;
 pub mod transpose;
 pub mod zip;

@@ -22,6 +22,12 @@ impl<T> Clone for Global<T> {
 
 impl<T> Copy for Global<T> {}
 
+impl<T> Default for Global<T> {
+    fn default() -> Self {
+        Self::NULL
+    }
+}
+
 impl<T> Global<T> {
     /// No array.
     pub const NULL: Self = Self::at(0);

@@ -67,6 +67,9 @@ pub struct Tuning {
     /// Rows are sorted or selected from in batches of at most this many keys, which is at most
     /// [`MAX_LEN`](crate::data::MAX_LEN), or else one at a time.
     pub max_batch_keys: u64,
+    /// From this many rows on, a sort by columns saves more by packing them into the fewest bits than the
+    /// launches for that cost.
+    pub long_table: u64,
     /// A bound on the tile of the merge sort.
     pub max_merge_tile: u32,
     /// Below this many elements for each multiprocessor, a merge does a binary search for each.

@@ -8,6 +8,10 @@ use crate::adapters::interleave::{self, Interleave};
 use crate::adapters::numeric::{self, CheckCanonical, Stash, StashParams};
 use crate::adapters::ranges::{self, PackRanges};
 use crate::adapters::signed_len::{self, CheckLen};
+use crate::adapters::table::first::{self, PackRows, Shortlist, WriteOrder};
+use crate::adapters::table::measure::{self, Measure, Place};
+use crate::adapters::table::merge::{self as merge_ties, MergeTies};
+use crate::adapters::table::ties::{self, FindTies, NextKeys};
 use crate::adapters::transpose::{self, Transpose};
 use crate::adapters::zip::{Zip, ZipParams};
 use crate::kernel::{Entry, Info};
@@ -65,6 +69,14 @@ kernels! {
     PACK_RANGES: ranges::Params = PackRanges<Four>;
     RUN_LENGTHS: RunParams = RunLengths<Four>;
     RECOVER: recover::Params = Recover;
+    MEASURE: measure::Params = Measure<Dims<8, 6, 80>>;
+    PLACE: measure::Params = Place<Dims<8, 1, 128>>;
+    PACK_ROWS: first::PackParams = PackRows<Four>;
+    SHORTLIST: first::ShortlistParams = Shortlist<Eight>;
+    FIND_TIES: ties::FindParams = FindTies<Four>;
+    NEXT_KEYS: ties::Ties = NextKeys<Dims<8, 1, 64>>;
+    MERGE_TIES: merge_ties::Params = MergeTies<Dims<8, 1, 128>>;
+    WRITE_ORDER: first::WriteParams = WriteOrder<Eight>;
     ZIP: ZipParams = Zip<Sixteen>;
     --
     CHECK_CANONICAL: numeric::Params = CheckCanonical { u16: Long, u32: Sixteen, u64: Eight };

@@ -167,6 +167,7 @@ pub static SHARED_64K: Tuning = Tuning {
     most_band_samples: 1 << 19,
     longest_read_in_block: 640 << 10,
     max_batch_keys: MAX_LEN,
+    long_table: 1 << 22,
     max_merge_tile: u32::MAX,
     most_placed: 2000,
     most_searched: 30_000,

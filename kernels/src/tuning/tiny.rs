@@ -33,6 +33,7 @@ pub static TINY: Tuning = Tuning {
     most_scattered: 1000,
     band_deviations: 3.0,
     longest_read_in_block: 4000,
+    long_table: 500,
     max_merge_tile: 100,
     most_placed: 330,
     most_searched: 800,
