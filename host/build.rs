@@ -32,7 +32,10 @@ fn embed() -> Result<(), Box<dyn Error>> {
         }
         if cfg!(feature = "assemble") {
             for Cubin { id, path } in assemble(&folder, &out)? {
-                cubins += &row(&id.name, id.capability, &path);
+                // The crate must still compile if the cache is deleted.
+                let copy = out.join(id.file_name());
+                fs::copy(path, &copy)?;
+                cubins += &row(&id.name, id.capability, &copy);
             }
         }
     }

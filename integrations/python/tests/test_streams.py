@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import gpusort
 import numpy as np
 import pytest
-from frameworks import Array, assert_same_bits, need_gpu, open_framework
+from frameworks import BFLOAT16, Array, assert_same_bits, need_gpu, open_framework
 
 # About half a second, for `torch.cuda._sleep`.
 LONG_SLEEP_CYCLES = 10**9
@@ -180,3 +180,5 @@ def test_the_frameworks_own_sorts_agree() -> None:
             assert torch.equal(gpusort.argsort(x, axis), x.argsort(dim=axis, stable=True))
             assert (gpusort.argsort(z, axis) == jax.numpy.argsort(z, axis, stable=True)).all()
         assert_same_bits(gpusort.sort(y).get(), cupy.sort(y).get())
+    short = cupy.asarray(np.array([3, 1, 2], BFLOAT16))
+    assert_same_bits(gpusort.sort(short).get(), np.array([1, 2, 3], BFLOAT16))

@@ -20,6 +20,10 @@ class CuPy(Library):
         with like.device:
             return cupy.empty(shape, dtype)
 
+    def dense_copy(self, a: Array) -> Array:
+        with a.device:
+            return a.copy(order="C")
+
     def asarray(self, values: Array, like: Array) -> Array:
         with like.device:
             return cupy.asarray(values)
