@@ -5,8 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use anyhow::{Context, Result, bail, ensure};
 use cudarc::driver::CudaContext;
 use cudarc::driver::result::{free_sync, malloc_sync};
-use gpusort::internals::{emulated_memory, fail_commands, open_without_pool};
-use gpusort::{Algorithm, Error, Gpu};
+use gpusort::internals::tuning::single::MERGE;
+use gpusort::internals::{emulated_memory, fail_commands, is_loaded, open_without_pool};
+use gpusort::{Algorithm, Error, FloatOrder, Gpu};
 use gpusort_inputs::{Distribution, TestKey, for_each_key};
 use rand::RngExt;
 use rand::rngs::SmallRng;
@@ -23,7 +24,7 @@ pub fn cases() -> Vec<Case> {
     let mut all = cases! {
         Backend: transfers, ten_times_the_limit, limit_too_small, bad_host_arguments, progress_and_its_panic,
             segments_fill_part_of_the_workspace, many_tiny_segments;
-        Emulator: short_slices_stay_on_the_cpu, more_than_the_device_holds, chunks_follow_free_memory, each_step_fails, device_lost;
+        Emulator: few_runs_are_merged, short_slices_stay_on_the_cpu, more_than_the_device_holds, chunks_follow_free_memory, each_step_fails, device_lost;
         Gpu: default_device, chunks_cross_on_many_threads;
         WholeGpu: every_fill_level;
     };
@@ -60,6 +61,16 @@ pub fn from_limit(mut limit: usize, sorts: impl Fn(usize) -> Result<()>) -> Resu
 fn random<K: BitRange>(rig: &Rig) -> Result<()> {
     let rng = &mut rng_for::<K>();
     (0..rig.setup.draws / 2).try_for_each(|_| draw_host::<K>(rig, rng))
+}
+
+fn few_runs_are_merged(Rig { gpu, .. }: &Rig) -> Result<()> {
+    let trial = Trial { descending: true, ..Trial::of(40_000, Distribution::Zipf) };
+    Trial { bits: Some(3..30), ..trial.clone() }.on_host::<u32, u16>(gpu, 300_000)?;
+    ensure!(is_loaded(gpu, MERGE.of(4)), "the runs were sorted again");
+    Trial { float_order: FloatOrder::Numeric, tie_percent: 30, ..trial }
+        .on_host::<f64, ()>(gpu, 700_000)?;
+    ensure!(is_loaded(gpu, MERGE.of(8)), "the runs of floats were sorted again");
+    Ok(())
 }
 
 /// Staged and not, from ordinary and from pinned memory, by more threads than there are lanes.

@@ -109,7 +109,8 @@ impl<'a> Plan<'a> {
             words: (from.element_bytes >> word_log) as u32,
             widens: to.element_bytes > from.element_bytes,
         };
-        self.launch(kernel, matrices.in_tiles(params.tile).volume().into(), params);
+        let tiles = matrices.in_tiles(params.tile).volume();
+        self.launch(kernel, u64::from(tiles) * u64::from(params.words), params);
         Ok(())
     }
 }

@@ -33,6 +33,9 @@ impl Operation for ReduceByKey {
         let tiles = tiles(kernel, len + 1);
         let (heads, carries) =
             plan.zeroed(|plan| (plan.look_back(1, tiles), plan.look_back(1, tiles)));
+        // This is far enough ahead to hide the latency, and near enough for a small L2 cache. If there
+        // are too few tiles to wait for a multiprocessor, all load at once anyway.
+        let distance = plan.multiprocessors().div_ceil(2);
         let params = Params {
             order: self.order,
             operator: self.operator,
@@ -45,6 +48,7 @@ impl Operation for ReduceByKey {
             run_keys: self.run_keys.start,
             results: self.results.start,
             count: self.count.integers(),
+            prefetch_distance: if tiles > 2 * distance { distance as u32 } else { 0 },
             heads,
             carries,
         };

@@ -7,7 +7,7 @@ use core::marker::PhantomData;
 
 use crate::data::Word;
 use crate::kernel::Kernel;
-use crate::simt::{Arena, Block, Global, Shape, Shared, strided};
+use crate::simt::{Arena, Block, Global, Shape, Shared, opaque};
 
 /// The size of a batch of row-major matrices, or of a tile of one.
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ pub struct Params {
     pub tile: Matrices,
     /// How many of the kernel's words make an element.
     pub words: u32,
-    /// Whether each 32-bit word is written as 64 bits.
+    /// Whether each element is a 32-bit word that is written as 64 bits.
     pub widens: bool,
 }
 
@@ -83,7 +83,7 @@ impl Divisor {
     }
 }
 
-/// Transposes one tile in each block, through shared memory.
+/// Each block transposes one word of each element of a tile, through shared memory.
 pub struct Transpose<W, S> {
     staged: Shared<W>,
     shape: PhantomData<S>,
@@ -101,7 +101,7 @@ impl<W: Word, S: Shape> Kernel for Transpose<W, S> {
 
     fn run(self, block: Block<S>, params: &Params) {
         let Params { matrices: all, words, .. } = *params;
-        let (first, tile) = Self::locate(block, params);
+        let (first, tile) = Self::locate(block.index() / words, params);
         let matrix_start = first.count * all.rows * all.columns;
         let source_start = matrix_start + first.rows * all.columns + first.columns;
         let target_start = matrix_start + first.columns * all.rows + first.rows;
@@ -110,40 +110,45 @@ impl<W: Word, S: Shape> Kernel for Transpose<W, S> {
         let position = |i| i * S::THREADS + block.thread();
         let used = || (0..S::ITEMS).filter(|&i| position(i) < len);
 
-        for word in strided(0, words, 1) {
-            let index = |element: u32| u64::from(element) * u64::from(words) + u64::from(word);
-            let places = S::items(|i| columns.divide(position(i).min(len - 1)));
-            let source = |i| index(source_start + places[i].0 * all.columns + places[i].1);
-            let loaded = S::items(|i| params.from.cast::<W>().load(source(i)));
-            used().for_each(|i| self.staged.store(places[i].0 * pitch + places[i].1, loaded[i]));
-            block.sync();
-            used().for_each(|i| {
-                let (line, row) = rows.divide(position(i));
+        let (word, index) =
+            (block.index() % words, |element| u64::from(element) * u64::from(words));
+        let (from, to) = (params.from.cast::<W>().skip(word), params.to.cast::<W>().skip(word));
+
+        let places = S::items(|i| columns.divide(position(i).min(len - 1)));
+        let loaded =
+            S::items(|i| from.load(index(source_start + places[i].0 * all.columns + places[i].1)));
+        used().for_each(|i| self.staged.store(places[i].0 * pitch + places[i].1, loaded[i]));
+        block.sync();
+
+        // A new thread index keeps the positions above out of the registers.
+        let thread = opaque(block.thread());
+        let write = |store: &dyn Fn(u32, W)| {
+            for i in 0..S::ITEMS {
+                let position = i * S::THREADS + thread;
+                let (line, row) = rows.divide(position.min(len - 1));
                 let (matrix, column) = columns.divide(line);
                 let value = self.staged.load((matrix * tile.rows + row) * pitch + column);
-                let target = index(target_start + line * all.rows + row);
-                match W::BITS == 32 && params.widens {
-                    true => params.to.cast().store(target, u64::from(value.low_u32())),
-                    false => params.to.cast().store(target, value),
+                if position < len {
+                    store(target_start + line * all.rows + row, value);
                 }
-            });
-            block.sync();
+            }
+        };
+        match W::BITS == 32 && params.widens {
+            true => write(&|target, value| to.cast().store(target, u64::from(value.low_u32()))),
+            false => write(&|target, value| to.store(index(target), value)),
         }
     }
 }
 
 impl<W: Word, S: Shape> Transpose<W, S> {
-    /// Where this block's tile starts in each dimension, and its size there.
-    fn locate(
-        block: Block<S>,
-        &Params { matrices: all, tile, .. }: &Params,
-    ) -> (Matrices, Matrices) {
+    /// Where tile `number` starts in each dimension, and its size there.
+    fn locate(number: u32, &Params { matrices: all, tile, .. }: &Params) -> (Matrices, Matrices) {
         let grid = all.in_tiles(tile);
-        let band = block.index() / grid.columns;
+        let band = number / grid.columns;
         let first = Matrices {
             count: band / grid.rows * tile.count,
             rows: band % grid.rows * tile.rows,
-            columns: block.index() % grid.columns * tile.columns,
+            columns: number % grid.columns * tile.columns,
         };
         let size = Matrices {
             count: tile.count.min(all.count - first.count),

@@ -1,11 +1,22 @@
 //! Copies any amount of data with a block or a warp, with several reads in flight in each thread.
 
-use crate::simt::{Block, Shape, strided, warp};
+use crate::simt::{Block, Global, Shape, strided, warp};
 
 /// The most reads that a thread has in flight.
 const MAX_BATCH: usize = 16;
 
+/// The bytes between two prefetches.
+const PREFETCH_BYTES: u32 = 128;
+
 impl<S: Shape> Block<S> {
+    /// Prefetches some `bytes` from byte `start` on, for the block that will read them. This keeps
+    /// memory busy while a multiprocessor's few blocks are all between their loads. No barrier.
+    pub fn prefetch(self, array: Global, start: u64, bytes: u32) {
+        let (first, step) = (array.cast::<u8>().skip(start), PREFETCH_BYTES);
+        strided(self.thread() * step, bytes, S::THREADS * step)
+            .for_each(|at| first.skip(at).prefetch());
+    }
+
     /// Calls `write(i, read(i))` for each `i` below `len`. A thread reads in ascending order, and
     /// spends `REGISTERS` registers on reads in flight. Each warp takes rows of 32 that start where
     /// `i + skew` is a multiple of 32. No barrier.

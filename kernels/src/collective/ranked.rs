@@ -20,6 +20,12 @@ impl<K: Word> PartialOrd for Ranked<K> {
 
     /// Compares as a tuple does, but without a branch.
     fn lt(&self, other: &Self) -> bool {
+        // One 64-bit comparison takes two instructions, where the general form takes three.
+        let packed =
+            |item: &Self| u64::from(item.ordinal.low_u32()) << 32 | u64::from(item.position);
+        if K::BITS <= 32 {
+            return packed(self) < packed(other);
+        }
         (self.ordinal < other.ordinal)
             | (self.ordinal == other.ordinal) & (self.position < other.position)
     }

@@ -35,6 +35,15 @@ impl Operator {
         if self == Self::AddFloats { float_sum } else { of_integers }
     }
 
+    /// Calls `work` with this operator as a constant, so that a loop in it has the code of one operator.
+    pub fn as_constant<T>(self, work: impl FnOnce(Self) -> T) -> T {
+        match self {
+            Self::AddIntegers => work(Self::AddIntegers),
+            Self::AddFloats => work(Self::AddFloats),
+            Self::Least => work(Self::Least),
+        }
+    }
+
     /// The word that leaves any other as it is. For floats that is `-0.0`.
     pub fn identity<W: Word>(self) -> W {
         let of_integers = if self == Self::Least { W::MAX } else { W::ZERO };
@@ -101,21 +110,25 @@ impl<W: Word, S: Shape> Fold<W, S> {
         S::items(|i| self.staged.load(first + i))
     }
 
-    /// Returns the fold of the tile's terms before this thread's. `heads` has a bit for each of this
-    /// thread's terms. Includes a barrier, after which warp 0 looks back from tile `number`.
+    /// The fold of this thread's `terms`, from the last of their `heads`, which has a bit for each.
+    pub fn of_thread(operator: Operator, terms: S::Items<W>, heads: u32) -> Partial<W> {
+        let value = (0..S::ITEMS).fold(operator.identity(), |value, i| {
+            Partial { value: terms[i], has_head: heads >> i & 1 != 0 }.after(operator, value)
+        });
+        Partial { value, has_head: heads != 0 }
+    }
+
+    /// Returns the fold of the tile's terms before this thread's, given [the fold of its
+    /// own](Self::of_thread). Includes a barrier, after which warp 0 looks back from tile `number`.
     pub fn begin(
         self,
         block: Block<S>,
         operator: Operator,
         (look_back, number): (LookBack<2>, u32),
-        terms: S::Items<W>,
-        heads: u32,
+        Partial { mut value, has_head }: Partial<W>,
     ) -> Partial<W> {
         let (identity, lane) = (operator.identity::<W>(), warp::lane());
-        let mut value = (0..S::ITEMS).fold(identity, |value, i| {
-            Partial { value: terms[i], has_head: heads >> i & 1 != 0 }.after(operator, value)
-        });
-        let with_heads = warp::ballot(heads != 0);
+        let with_heads = warp::ballot(has_head);
         let nearest_head = 31 - (with_heads & (warp::lower_lanes() << 1) | 1).leading_zeros();
         for step in 0..5 {
             let earlier = value.shuffled(|part| warp::shuffle_up(part, 1 << step));
@@ -185,15 +198,15 @@ impl States {
     fn fold_before<W: Word>(self, operator: Operator, tile: u32) -> W {
         let (mut end, mut folded, mut has_started) = (tile, W::ZERO, false);
         while end <= tile {
-            // Lanes that would be before tile 0 read that tile too, which is never partial.
-            let (status, value) = self.wait_for::<W>((end + warp::lane()).saturating_sub(32));
-            let complete = warp::ballot(status == COMPLETE);
+            let (complete, value) = self.wait_for_window::<W>(end);
+            let value_of = |lane| value.shuffled(|part| warp::shuffle(part, lane));
             has_started |= complete != 0;
-            if has_started {
+            if complete >> 31 != 0 {
+                folded = value_of(31);
+            } else if has_started {
                 for lane in 0..32 {
-                    let value = value.shuffled(|part| warp::shuffle(part, lane));
                     let has_head = complete >> lane & 1 != 0;
-                    folded = Partial { value, has_head }.after(operator, folded);
+                    folded = Partial { value: value_of(lane), has_head }.after(operator, folded);
                 }
             }
             end = if has_started { end + 32 } else { end - 32 };
@@ -201,12 +214,18 @@ impl States {
         folded
     }
 
-    fn wait_for<W: Word>(self, tile: u32) -> (u32, W) {
+    /// Reads the 32 tiles before `end`, a lane for each, until all after the last complete one have
+    /// published. Returns a bit for each that is complete, and this lane's value.
+    fn wait_for_window<W: Word>(self, end: u32) -> (u32, W) {
+        // Lanes that would be before tile 0 read that tile too, which is never partial.
+        let tile = (end + warp::lane()).saturating_sub(32);
         loop {
             let low = self.word(tile, 0).load_relaxed();
             let high = if W::BITS == 64 { self.word(tile, 1).load_relaxed() } else { low };
-            if (low >> 32 != 0) & (low >> 32 == high >> 32) {
-                return ((low >> 32) as u32, W::truncate((high << 32 | low & 0xffff_ffff).into()));
+            let status = if low >> 32 == high >> 32 { (low >> 32) as u32 } else { 0 };
+            let (complete, missing) = (warp::ballot(status == COMPLETE), warp::ballot(status == 0));
+            if missing <= complete {
+                return (complete, W::truncate((high << 32 | low & 0xffff_ffff).into()));
             }
             poll();
         }

@@ -125,6 +125,8 @@ impl<K: Word, S: Shape> Kernel for Merge<K, S> {
         let (Params { order, canonical, .. }, ends) = (params, [sources.from_a, tile.len]);
         let merged = if matches!(K::BITS, 16..=64) && !canonical.is_identity() {
             self.merge_items(ends, first, |key| order.ordinal(canonical.float(key)))
+        } else if order.is_identity() {
+            self.merge_items(ends, first, |key| key)
         } else {
             self.merge_items(ends, first, |key| order.ordinal(key))
         };

@@ -35,6 +35,8 @@ pub struct Params {
     pub results: Global,
     /// Gets the number of runs.
     pub count: Integers,
+    /// Each block prefetches the tile that is this many after its own. Zero turns that off.
+    pub prefetch_distance: u32,
     /// The tickets, and the look-back that counts the heads.
     pub heads: LookBack<1>,
     /// The look-back that combines the values.
@@ -47,8 +49,6 @@ pub struct ReduceByKey<W, S> {
     block_scan: BlockScan<S>,
     ticket: Shared<u32>,
     earlier_heads: Shared<u64>,
-    /// A bit for each position that is a head.
-    bitmap: Shared<u32>,
     /// The position of each head.
     positions: Shared<u16>,
 }
@@ -64,7 +64,6 @@ impl<W: Word, S: Shape> Kernel for ReduceByKey<W, S> {
             block_scan: BlockScan::carve(arena),
             ticket: arena.take(1),
             earlier_heads: arena.take(1),
-            bitmap: arena.take(S::TILE / 32),
             positions: arena.take(S::TILE),
         }
     }
@@ -73,6 +72,9 @@ impl<W: Word, S: Shape> Kernel for ReduceByKey<W, S> {
         let (fold, operator) = (self.fold, params.operator);
         let number = params.heads.claim(block, self.ticket);
         let (tile, start) = Tile::numbered(block, number, params.len);
+        if params.prefetch_distance > 0 {
+            Self::prefetch(block, number + params.prefetch_distance, params);
+        }
         let values = tile.read(params.values.cast::<W>(), start);
         let changes = with_unit!(params.key_log, K => {
             if matches!(K::BITS, 16..=64) && !params.key_form.is_identity() {
@@ -83,13 +85,14 @@ impl<W: Word, S: Shape> Kernel for ReduceByKey<W, S> {
         });
         let values = params.value_form.keys::<W, S>(values);
         let terms = fold.blocked(tile, params.order.ordinals::<W, S>(values));
-        let heads = self.blocked_heads(tile, changes);
+        let heads = Self::blocked_heads(tile, changes);
 
         let ranks = self.block_scan.exclusive_sum(block, heads.count_ones());
         if block.thread() == 32 {
             params.heads.announce(number, 0, ranks.total.into());
         }
-        let within_tile = fold.begin(block, operator, (params.carries, number), terms, heads);
+        let own = operator.as_constant(|operator| Fold::<W, S>::of_thread(operator, terms, heads));
+        let within_tile = fold.begin(block, operator, (params.carries, number), own);
         if block.warp() == 1 {
             let before = params.heads.resolve_in_warp(number, 0, ranks.total.into());
             if warp::lane() == 0 {
@@ -98,53 +101,67 @@ impl<W: Word, S: Shape> Kernel for ReduceByKey<W, S> {
         }
         block.sync();
 
-        let (mut folded, mut rank) = (fold.finish(operator, within_tile), ranks.before);
-        let first = Fold::<W, S>::first(block);
-        for i in 0..S::ITEMS {
-            let is_head = heads >> i & 1 != 0;
-            if is_head {
-                fold.staged.store(rank, folded);
-                self.positions.store(rank, (first + i) as u16);
+        let (before, first) = (fold.finish(operator, within_tile), Fold::<W, S>::first(block));
+        operator.as_constant(|operator| {
+            let (mut folded, mut rank) = (before, ranks.before);
+            for i in 0..S::ITEMS {
+                let is_head = heads >> i & 1 != 0;
+                if is_head {
+                    fold.staged.store(rank, folded);
+                    self.positions.store(rank, (first + i) as u16);
+                }
+                rank += u32::from(is_head);
+                folded = if is_head { terms[i] } else { operator.apply(folded, terms[i]) };
             }
-            rank += u32::from(is_head);
-            folded = if is_head { terms[i] } else { operator.apply(folded, terms[i]) };
-        }
+        });
         block.sync();
         self.write_runs(tile, start, ranks.total, params);
     }
 }
 
 impl<W: Word, S: Shape> ReduceByKey<W, S> {
-    /// A bit for each of this thread's items of the tile whose key differs in `form` from the one
-    /// before it.
+    /// Prefetches the keys and the values of tile `number`, if there is one.
+    fn prefetch(block: Block<S>, number: u32, params: &Params) {
+        let (tile, start) = Tile::numbered(block, number, params.len);
+        if tile.len > 0 {
+            for (array, log) in
+                [(params.keys, params.key_log), (params.values, (W::BITS / 8).ilog2())]
+            {
+                block.prefetch(array, start << log, tile.len << log);
+            }
+        }
+    }
+
+    /// Compares each key of the tile in `form` with the one before it. Lane `i` gets a bit for each key
+    /// that differs in its warp's row `i`. Unused positions get any bits.
     fn changes<K: Word>(tile: Tile<S>, start: u64, params: &Params, form: impl Fn(K) -> K) -> u32 {
-        let (keys, mut changes) = (params.keys.cast::<K>(), 0);
-        // Item 0 of thread 0 is the only one that may have no key before it.
-        let is_first = |i| i == 0 && tile.index(start, 0) == 0;
-        let previous = Global::<K>::at(keys.address().wrapping_sub(size_of::<K>() as u64));
-        tile.each(|i| {
-            let index = tile.index(start, i);
-            let differs =
-                form(keys.load(index)) != form(previous.load(index + u64::from(is_first(i))));
-            changes |= u32::from(differs | is_first(i)) << i;
-        });
-        changes
+        let (array, lane, mut changes) = (params.keys.cast::<K>().skip(start), warp::lane(), 0);
+        if !tile.warp_is_busy() {
+            return 0;
+        }
+        let warp_start = start + u64::from(tile.block.warp() * Tile::<S>::STRETCH);
+        let mut previous_row = form(params.keys.cast::<K>().load(warp_start.max(1) - 1));
+        // A whole tile of wider keys would not fit the registers beside the values.
+        let narrow = (K::BITS <= 32).then(|| tile.read(array, 0));
+        for i in 0..S::ITEMS {
+            let load = || array.load(tile.position(i).min(tile.len - 1));
+            let key = form(narrow.map_or_else(load, |keys| keys[i]));
+            let offered = if lane == 31 { previous_row } else { key };
+            let row = warp::ballot(key != offered.shuffled(|part| warp::shuffle(part, lane + 31)));
+            (changes, previous_row) = (if lane == i { row } else { changes }, key);
+        }
+        changes | u32::from(warp_start == 0 && lane == 0)
     }
 
     /// Exchanges [`changes`](Self::changes) for a bit for each of this thread's consecutive terms, and
     /// adds the head that follows the last key.
-    fn blocked_heads(&self, tile: Tile<S>, changes: u32) -> u32 {
-        let rows = self.bitmap.skip(tile.block.warp() * S::ITEMS);
-        for i in 0..S::ITEMS {
-            let row = warp::ballot(changes >> i & 1 != 0);
-            if warp::lane() == 0 {
-                rows.store(i, row);
-            }
+    fn blocked_heads(tile: Tile<S>, changes: u32) -> u32 {
+        let heads = bits_at::<S>(warp::lane() * S::ITEMS, |row| warp::shuffle(changes, row));
+        match tile.len.checked_sub(Fold::<W, S>::first(tile.block)) {
+            Some(end) if end < S::ITEMS => heads & ((1 << end) - 1) | 1 << end,
+            Some(_) => heads,
+            None => 0,
         }
-        warp::sync();
-        let heads = bits_at::<S>(warp::lane() * S::ITEMS, |row| rows.load(row.min(S::ITEMS - 1)));
-        let end = tile.len.wrapping_sub(Fold::<W, S>::first(tile.block));
-        heads | if end < S::ITEMS { 1 << end } else { 0 }
     }
 
     /// Writes what each of the tile's `heads` has to.

@@ -132,7 +132,8 @@ impl<W: Word, S: Shape> Kernel for SegmentedScan<W, S> {
         let (striped, first) = (tile.read(scan.from.cast(), start), Fold::<W, S>::first(block));
         let heads = params.heads::<S>((start as u32).wrapping_add(first));
         let (written, terms) = (params.written(tile, start), fold.blocked(tile, striped));
-        let within_tile = fold.begin(block, add, (scan.look_back, number), terms, heads);
+        let own = Fold::<W, S>::of_thread(add, terms, heads);
+        let within_tile = fold.begin(block, add, (scan.look_back, number), own);
         block.sync();
 
         let initial = W::truncate(scan.initial.into());

@@ -85,6 +85,14 @@ impl<T: Plain> Global<T> {
         Place::Host(self.address).store(value);
     }
 
+    /// Asks for the first element's memory to be brought into the L2 cache, and does not wait for it.
+    pub fn prefetch(self) {
+        on_target! {
+            gpu => ptx!("prefetch.global.L2 [{}];", in(reg64) self.address),
+            emulator => _ = thread::locate::<T>(self.address),
+        }
+    }
+
     /// How many elements the array starts past a boundary of 32 elements. Writers shift their rows by
     /// this much to align them, because a write to part of a memory sector is slow.
     pub fn skew(self) -> u32 {

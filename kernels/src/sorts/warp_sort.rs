@@ -53,6 +53,10 @@ impl<K: Word, V: Payload, S: Shape> Kernel for WarpSort<K, V, S> {
         let spans = Spans { part: params.spans.part.skip(class), ..params.spans }.resolve();
         let (data, log) = (&params.data, params.first_log + class);
         let (len, at_once) = (data.len.get() as u32, (32 * S::ITEMS) >> log);
+        // The network would take as long on padding as on keys.
+        if len == 0 {
+            return;
+        }
 
         let warp = member * S::WARPS + block.warp();
         for first in strided(warp * at_once, spans.rows.count, params.blocks * S::WARPS * at_once) {

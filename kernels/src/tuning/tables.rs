@@ -48,7 +48,7 @@ pub static SHARED_64K: Tuning = Tuning {
         Counting::of::<u8, Dims<32, 2, 32>, 256>(),
         Counting::of::<u16, Dims<32, 4, 64>, 16384>(),
     ],
-    quick_warp: every!(OneWarp: u32, u64, u128; (NoValue, u32, u64); (Dims<1, 4, 64>)),
+    quick_warp: every!(OneWarp: u8, u16, u32, u64, u128; (NoValue, u32, u64); (Dims<1, 4, 64>)),
     one_warp: table! { OneWarp:
         u8, NoValue: Dims<4, 32, 96>;
         u8, u32: Dims<4, 32, 128>;
@@ -71,6 +71,7 @@ pub static SHARED_64K: Tuning = Tuning {
         u16, NoValue: Dims<16, 5, 128>;
         u32, NoValue: Dims<16, 5, 128>;
         u64, NoValue: Dims<16, 5, 128>;
+        u16, u32: Dims<16, 5, 128>;
         u32, u32: Dims<16, 5, 128>;
         u64, u32: Dims<16, 5, 128>;
     },
@@ -160,8 +161,8 @@ pub static SHARED_64K: Tuning = Tuning {
     max_buckets: MAX_BUCKETS,
     keys_per_counter: 16,
     look_back_bytes: 8 << 20,
-    least_checked_keys: 1 << 21,
-    least_uncopied_keys: 1 << 24,
+    least_checked_keys: 1 << 22,
+    least_uncopied_keys: 1 << 23,
     most_scattered: 1 << 22,
     band_deviations: 6.0,
     most_band_samples: 1 << 19,
