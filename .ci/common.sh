@@ -30,3 +30,12 @@ use_python() {
     conda_install "$cache/python" pip ruff=0.16 mypy=2.3
     python_bin=$cache/python/bin
 }
+
+# Enters a crate under integrations/, whose builds then run clippy on it too. All such crates share one
+# target folder.
+use_integration() {
+    use_component fmt rustfmt
+    use_component clippy clippy
+    export CARGO_TARGET_DIR=$PWD/target/integrations RUSTC_WORKSPACE_WRAPPER=$PWD/.ci/clippy-rustc
+    cd "integrations/$1"
+}
