@@ -33,6 +33,7 @@ mod small_values;
 mod soak;
 mod spans;
 mod streams;
+mod structured;
 mod tables;
 mod top_k;
 
@@ -221,6 +222,7 @@ pub fn run() -> ExitCode {
         let of_results = [
             results::cases,
             spans::cases,
+            structured::cases,
             top_k::cases,
             selection::cases,
             batches::cases,

@@ -4,6 +4,7 @@ use gpusort_kernels::data::{KeyValueArrays, Rows, Spans};
 use gpusort_kernels::simt::Global;
 use gpusort_kernels::sorts::adaptive::capacities::Capacities;
 use gpusort_kernels::sorts::adaptive::limits::AMPLE_SAMPLES;
+use gpusort_kernels::sorts::adaptive::narrow::{COUNTS, Narrow};
 use gpusort_kernels::sorts::adaptive::workspace::{CONTROL_WORDS, GROUP, Level, Pieces, Workspace};
 use gpusort_kernels::sorts::adaptive::{Limits, Params};
 
@@ -14,15 +15,21 @@ use crate::Result;
 /// In a sort of one launch, buckets shrink to this size so that every multiprocessor gets some.
 const SMALL_BUCKET: u32 = 2048;
 
+/// In a sort of one launch, more buckets than this are made emptier.
+const MANY_BUCKETS: u32 = 200;
+
 /// The blocks of `Finish` for each multiprocessor. This many even out the load.
 const FINISH_BLOCKS: u32 = 48;
+
+/// The most blocks of `SampleSpans` for each multiprocessor. More would be slow if there are no spans.
+const SAMPLE_BLOCKS: u32 = 8;
 
 /// The blocks of `Rounds` that a multiprocessor holds at once.
 const ROUND_BLOCKS: u32 = 2;
 
-/// The threads for each multiprocessor that check the input's order. They all run at once. A second
-/// wave would wait for memory again, usually only to find that the input is not in order.
-const CHECK_THREADS: u32 = 1024;
+/// The threads for each multiprocessor that survey the input. They all run at once. A second
+/// wave would wait for memory again, usually only to find that the input has no shortcut.
+const SURVEY_THREADS: u32 = 1024;
 
 /// Up to this many keys, an extra round costs more than the larger samples and emptier buckets that
 /// make one unlikely. Such sorts may also have tile shapes of their own.
@@ -69,7 +76,9 @@ impl Plan<'_> {
         let mut limits = limits_for(kernels.finish.tile);
         if one_launch {
             let min_buckets = len.div_ceil(SMALL_BUCKET).min(round_blocks);
-            let (skewed_bucket, samples) = (round_tile / 2, AMPLE_SAMPLES / 2);
+            // Among hundreds of buckets that are half full, one would usually overflow.
+            let eighths = if len > MANY_BUCKETS * (round_tile / 2) { 3 } else { 4 };
+            let (skewed_bucket, samples) = (round_tile * eighths / 8, AMPLE_SAMPLES / 2);
             limits = Limits { skewed_bucket, samples, min_buckets, ..later };
         } else if part.is_some() || !spans.are_listed() && spans.rows.width > limits.one_split {
             // Split every row twice, even one that a length on the device cuts short.
@@ -82,10 +91,17 @@ impl Plan<'_> {
         let first_tile = if one_launch { round_tile } else { split_tile };
         let smallest = limits_for(limits.capacity.min(round_tile));
         let most = Capacities::of(spans, len, first_tile, limits, smallest);
+        let may_count = is_whole && !one_launch && sort.widths.value == 0 && sort.widths.key >= 4;
+        let (mut work, narrow) =
+            self.workspace(most, spans.are_listed(), sort.widths.key, may_count);
+        if one_launch {
+            work.sample = self.take_array((2 * round_tile).into(), sort.widths.key).start;
+        }
         let params = Params {
             data: sort.data,
             spans,
-            work: self.workspace(most, spans.are_listed(), sort.widths.key),
+            work,
+            narrow,
             primary: part.map_or_else(|| self.primary(sort), |part| part.primary),
             alternate: part.map_or_else(|| self.alternate(sort), |part| part.alternate),
             shift: part.map_or(Global::NULL, |part| part.shift),
@@ -104,9 +120,9 @@ impl Plan<'_> {
         }
 
         let finish_blocks = FINISH_BLOCKS * multiprocessors;
-        let sample_blocks = match params.checks_order {
-            true => (multiprocessors * (CHECK_THREADS / kernels.sample.threads)).max(2),
-            false => most.spans.min(finish_blocks),
+        let sample_blocks = match params.has_survey() {
+            true => (multiprocessors * (SURVEY_THREADS / kernels.sample.threads)).max(2),
+            false => most.spans.min(SAMPLE_BLOCKS * multiprocessors),
         };
         self.launch(&kernels.sample, sample_blocks.into(), params);
         self.launch(&kernels.split_top, most.tiles.into(), params);
@@ -120,18 +136,27 @@ impl Plan<'_> {
         Ok(())
     }
 
-    /// Takes the scratch for the lists and tables.
-    fn workspace(&mut self, most: Capacities, are_listed: bool, key_bytes: usize) -> Workspace {
+    /// Takes the scratch for the lists and tables, and for the counting sort if the keys may take that.
+    fn workspace(
+        &mut self,
+        most: Capacities,
+        are_listed: bool,
+        key_bytes: usize,
+        may_count: bool,
+    ) -> (Workspace, Narrow) {
         let tables = self.take(most.last_table + most.top_table);
-        let (control, [top_owners, top_starts, top_sums], pieces) = self.zeroed(|plan| {
+        let (control, [top_owners, top_starts, top_sums], pieces, counts) = self.zeroed(|plan| {
             let control = plan.take(CONTROL_WORDS);
             let tops =
                 [most.top_buckets, most.top_buckets, most.top_sums].map(|len| plan.take(len));
-            (control, tops, plan.pieces(most.pieces))
+            (control, tops, plan.pieces(most.pieces), may_count.then(|| plan.take(COUNTS)))
         });
+        let narrow =
+            counts.map_or(Narrow::NONE, |counts| Narrow { counts, window: self.take(1u32) });
         let mut splitters = |buckets: u32| self.take_array(buckets.into(), key_bytes).start;
-        Workspace {
+        let work = Workspace {
             control,
+            sample: Global::NULL,
             top: Level {
                 splitters: splitters(most.top_buckets),
                 table: tables.skip(most.last_table),
@@ -148,7 +173,8 @@ impl Plan<'_> {
             oversized: self.take(most.oversized),
             copies: self.pieces(most.copies),
             copy_bounds: self.take_array(most.copies.into(), 2 * key_bytes).start,
-        }
+        };
+        (work, narrow)
     }
 
     fn pieces(&mut self, len: u32) -> Pieces {

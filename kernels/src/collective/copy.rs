@@ -1,6 +1,8 @@
 //! Copies any amount of data with a block or a warp, with several reads in flight in each thread.
 
-use crate::simt::{Block, Global, Shape, strided, warp};
+use core::ops::Range;
+
+use crate::simt::{Block, Global, Plain, Shape, strided, warp};
 
 /// The most reads that a thread has in flight.
 const MAX_BATCH: usize = 16;
@@ -40,6 +42,16 @@ pub fn copy_in_warp<T: Copy + Default>(
     write: impl Fn(u32, T),
 ) {
     copy((warp::lane(), 32), 4, len, skew, read, write);
+}
+
+/// Writes `value` to a range of `array` with one warp, in rows that are [aligned](Global::skew).
+pub fn fill_in_warp<T: Plain>(array: Global<T>, range: Range<u32>, value: T) {
+    let (array, len) = (array.skip(range.start), range.end - range.start);
+    let head = (array.skew().wrapping_neg() % 32).min(len);
+    if warp::lane() < head {
+        array.store(warp::lane(), value);
+    }
+    strided(head + warp::lane(), len, 32).for_each(|index| array.store(index, value));
 }
 
 fn copy<T: Copy + Default>(

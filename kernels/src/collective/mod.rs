@@ -15,13 +15,13 @@ mod scan;
 mod stage;
 mod tile;
 
-pub use copy::copy_in_warp;
+pub use copy::{copy_in_warp, fill_in_warp};
 pub use look_back::{LookBack, MAX_EPOCHS};
 pub use merge::{merge_cut, merge_sort};
 pub use packed::PackedValues;
 pub use phases::{PhaseCounters, Phases};
 pub use rank::{MAX_BUCKETS, Ranking, restore_order};
 pub use ranked::Ranked;
-pub use scan::{BlockScan, Bounds, Sums};
+pub use scan::{BlockScan, Bounds, Sums, union_of_lanes};
 pub use stage::{Stage, Tag};
 pub use tile::Tile;

@@ -64,7 +64,7 @@ impl<S: Shape> Tile<S> {
     }
 
     /// Whether this thread's item `i` is in use.
-    fn has(self, i: u32) -> bool {
+    pub fn has(self, i: u32) -> bool {
         (32 * i as i32) < self.len as i32 - self.first as i32
     }
 

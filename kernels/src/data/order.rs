@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use crate::data::Word;
+use crate::data::{Payload, Word};
 use crate::simt::Shape;
 
 /// What a key's bits mean.
@@ -85,6 +85,11 @@ impl SortOrder {
     pub fn numeric(bytes: usize, infinity: u64, descending: bool) -> Self {
         let order = Order::whole(bytes, Encoding::Unsigned, descending).for_sort();
         Self { infinity, is_identity: false, ..order }
+    }
+
+    /// The same order. It tells the compiler that a keys-only sort needs no code for the numeric one.
+    pub fn for_values<V: Payload>(self) -> Self {
+        Self { infinity: if V::STABLE { self.infinity } else { 0 }, ..self }
     }
 }
 

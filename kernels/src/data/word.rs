@@ -1,7 +1,7 @@
 //! The types that kernels are generic over. They vary by width alone: sign, floats and direction
 //! are run-time masks, in [`Order`](crate::data::Order).
 
-use core::ops::{Add, BitAnd, BitXor, Shl, Shr, Sub};
+use core::ops::{Add, BitAnd, BitOr, BitXor, Shl, Shr, Sub};
 
 use crate::simt::Plain;
 
@@ -13,6 +13,7 @@ pub trait Word:
     + Add<Output = Self>
     + Sub<Output = Self>
     + BitAnd<Output = Self>
+    + BitOr<Output = Self>
     + BitXor<Output = Self>
     + Shl<u32, Output = Self>
     + Shr<u32, Output = Self>
@@ -31,6 +32,9 @@ pub trait Word:
 
     /// The number of bits up to the highest one that is set.
     fn significant_bits(self) -> u32;
+
+    /// The number of bits below the lowest one that is set.
+    fn trailing_zeros(self) -> u32;
 
     /// The sum, modulo 2^`BITS`.
     fn wrapping_add(self, other: Self) -> Self {
@@ -72,6 +76,10 @@ macro_rules! words {
 
             fn significant_bits(self) -> u32 {
                 Self::BITS - self.leading_zeros()
+            }
+
+            fn trailing_zeros(self) -> u32 {
+                self.trailing_zeros()
             }
         }
     )*};

@@ -96,7 +96,8 @@ impl<K: Word, V: Payload, S: Shape> Finisher<K, V, S> {
     /// Copies one listed piece to the primary buffer, and records its bounds for the next round. A
     /// barrier must separate two calls.
     pub fn copy_back(self, block: Block<S>, params: &Params, number: u32) {
-        let (work, stage, order) = (&params.work, self.sort.stage, &params.data.order);
+        let (work, stage, order) =
+            (&params.work, self.sort.stage, params.data.order.for_values::<V>());
         let (piece, all_bounds) = (work.copies.load(number), work.copy_bounds.cast::<Bounds<K>>());
         let tile = Tile::new(block, piece.len);
         if !V::STABLE && piece.bucket.rows == 0 {

@@ -3,19 +3,24 @@
 
 use super::finish::Finisher;
 use super::gather::Gatherer;
+use super::narrow::Histogram;
 use super::params::Params;
-use super::presorted::{self, InputOrder};
+use super::presorted;
 use super::sampler::Sampler;
-use super::split::TileSplit;
+use super::split::{Source, TileSplit};
+use super::survey::{Findings, Flag, Share};
 use super::workspace::{List, Region};
 use crate::collective::Tile;
 use crate::data::{Payload, Span, Word};
 use crate::kernel::Kernel;
-use crate::simt::{Arena, Block, Pending, Shape};
+use crate::simt::{Arena, Block, Global, Pending, Shape};
 
 /// Samples each span, and chooses how to split it. If there is only one span, the other blocks
-/// check whether it is already in order.
-pub struct SampleSpans<K, S>(Sampler<K, S>);
+/// survey it.
+pub struct SampleSpans<K, S> {
+    sampler: Sampler<K, S>,
+    histogram: Histogram<K, S>,
+}
 
 impl<K: Word, S: Shape> Kernel for SampleSpans<K, S> {
     name!(SampleSpans<K: Word, S: Shape>);
@@ -23,12 +28,19 @@ impl<K: Word, S: Shape> Kernel for SampleSpans<K, S> {
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        Self(Sampler::carve(arena))
+        Self { sampler: arena.overlay(Sampler::carve), histogram: arena.overlay(Histogram::carve) }
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        if params.checks_order && block.index() > 0 {
-            return presorted::check::<K, S>(block, params, block.index() - 1, block.count() - 1);
+        if params.has_survey() && block.index() > 0 {
+            let share = Share::of(block.index(), block.count());
+            if params.checks_order {
+                presorted::check::<K, S>(block, params, share);
+            }
+            if K::BITS >= 32 && params.narrow.is_tried() {
+                self.histogram.run(block, params, share);
+            }
+            return;
         }
         let spans = params.spans.resolve();
         for number in block.jobs(spans.rows.count) {
@@ -46,16 +58,22 @@ impl<K: Word, S: Shape> Kernel for SampleSpans<K, S> {
 impl<K: Word, S: Shape> SampleSpans<K, S> {
     /// Publishes the region of span `number`. Ends with a barrier.
     fn sample(&self, block: Block<S>, params: &Params, number: u32, span: Span) {
-        let (Self(sampler), limits) = (self, params.limits);
+        let (sampler, limits) = (self.sampler, params.limits);
         let is_top = span.len > limits.one_split;
         let fan_out = match is_top {
             true => limits.top(span.len),
             false => limits.to_finish(span.len, limits.min_buckets),
         };
         let keys = params.data.from.keys;
-        let region = sampler.sample_span::<8>(block, params, keys, span, fan_out);
+        let (size, sampled) = sampler.sample_span::<8>(block, params, keys, span, fan_out);
+        let is_nearly_ascending = params.has_survey() && sampler.mostly_ascends(block, size);
+        if is_nearly_ascending && block.thread() == 0 {
+            Flag::NearlyAscending.word(params).store(0u32, 1);
+        }
+        let region = sampler.choose(block, size, sampled, fan_out);
         let shift = if params.shift.is_null() { 0 } else { params.shift.load(0u32) };
-        let region = Region { span: Span { start: span.start + shift, ..span }, ..region };
+        let span = Span { start: span.start + shift, ..span };
+        let region = Region { span, is_nearly_ascending: is_nearly_ascending.into(), ..region };
         if is_top {
             sampler.publish_top(block, params, number, region);
         } else {
@@ -67,7 +85,8 @@ impl<K: Word, S: Shape> SampleSpans<K, S> {
 
     fn list_tiles(&self, block: Block<S>, params: &Params, number: u32, span: Span) {
         let count = span.len.div_ceil(params.split_tile);
-        let [first] = block.reserve(self.0.mailbox, params.work.lengths(0), [(List::Tiles, count)]);
+        let [first] =
+            block.reserve(self.sampler.mailbox, params.work.lengths(0), [(List::Tiles, count)]);
         for tile in block.cover(count) {
             params.work.tiles.store(first + tile, [number, tile * params.split_tile]);
         }
@@ -87,7 +106,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitTop<K, V, S> {
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let input_order = InputOrder::load(params);
+        let findings = Findings::load(params);
         let (Self(split), work, spans) = (self, &params.work, params.spans.resolve());
         let [number, skip] = match (spans.are_listed(), spans.rows.count) {
             (true, _) if block.index() >= work.length(0, List::Tiles) => return,
@@ -101,13 +120,22 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitTop<K, V, S> {
         let span = spans.get(number, params.len());
         let (tile, start) =
             (Tile::starting_at(block, skip.into(), span.len.into()), span.start + skip);
-        if tile.len == 0 || input_order.direction().is_some() {
+        if tile.len == 0 || findings.shortcut().is_some() {
             return;
         }
         let region = Pending::load(work.span_regions, number);
-        let keys = split.stage.load(tile, params.data.from, start.into(), span.start.into());
+        let mut from = params.data.from;
+        let source = match (findings.is_nearly_ascending(), from == params.primary) {
+            (false, _) => Source::Unordered,
+            (true, false) => Source::NearlyOrdered,
+            (true, true) => {
+                from.values = Global::NULL;
+                Source::NearlyOrderedPrimary
+            }
+        };
+        let keys = split.stage.load(tile, from, start.into(), span.start.into());
         let region = &region.get();
-        split.run(tile, keys, params, region, region.span.start + skip);
+        split.run(tile, (keys, source), params, region, region.span.start + skip);
     }
 }
 
@@ -139,7 +167,10 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitPieces<K, V, S> {
         gatherer.locate(block, work.top.table, piece.bucket, piece.skip);
         let tile = Tile::new(block, piece.len);
         let keys = split.stage.gather(tile, params.primary, gatherer.indices(tile));
-        split.run(tile, keys, params, &region.get().not_top(), piece.target);
+        let region = &region.get().not_top();
+        let source =
+            if region.is_nearly_ascending != 0 { Source::NearlyOrdered } else { Source::Unordered };
+        split.run(tile, (keys, source), params, region, piece.target);
     }
 }
 
@@ -156,8 +187,8 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Finish<K, V, S> {
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let (input_order, count) = (InputOrder::load(params), params.work.length(0, List::Buckets));
-        if block.index() >= count || input_order.direction().is_some() {
+        let (findings, count) = (Findings::load(params), params.work.length(0, List::Buckets));
+        if block.index() >= count || findings.shortcut().is_some() {
             return;
         }
         // Prefetching the next entry is slower: the sort would spill the register that holds it.

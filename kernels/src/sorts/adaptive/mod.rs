@@ -18,6 +18,9 @@
 //!
 //! A span that is short enough for one split goes straight to the alternate buffer, and skips the
 //! next two kernels. If it is the only span, the last kernel does all the work.
+//!
+//! While one block samples a whole input, the others survey it. If it is in order already, or
+//! [`narrow`], the kernels in between end at once.
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod capacities;
@@ -26,6 +29,7 @@ mod finish;
 mod gather;
 pub mod launches;
 pub mod limits;
+pub mod narrow;
 mod params;
 mod pieces;
 pub mod plan;
@@ -35,6 +39,7 @@ pub mod rounds;
 mod sample;
 mod sampler;
 mod split;
+mod survey;
 pub mod workspace;
 
 pub use limits::Limits;

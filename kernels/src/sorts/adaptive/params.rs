@@ -1,6 +1,7 @@
 //! What the host passes to each kernel of the adaptive sort.
 
 use super::limits::Limits;
+use super::narrow::Narrow;
 use super::workspace::Workspace;
 use crate::data::{KeyValueArrays, SortArgs, Spans};
 use crate::simt::Global;
@@ -22,6 +23,9 @@ pub struct Params {
     pub shift: Global<u32>,
     /// The lists and tables.
     pub work: Workspace,
+    /// The counting sort for narrow keys. Only a keys-only sort of one span, in several launches, may
+    /// try it.
+    pub narrow: Narrow,
     /// How to size buckets.
     pub limits: Limits,
     /// The tile size of both splits of round 0.
@@ -41,6 +45,11 @@ pub struct Params {
 }
 
 impl Params {
+    /// Whether the first launch surveys the input.
+    pub fn has_survey(&self) -> bool {
+        self.checks_order | self.narrow.is_tried()
+    }
+
     pub(super) fn len(&self) -> u32 {
         self.data.len.get() as u32
     }

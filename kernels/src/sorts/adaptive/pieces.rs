@@ -38,6 +38,7 @@ impl Division {
 
     /// Stores each piece at `place(its number)` in `pieces`. `keys_in` gives the bucket's keys in a
     /// group of rows, and one thread calls `on_group` with the ranks that those have in the bucket.
+    /// All threads make those calls together, some with no ranks.
     /// Starts and ends with a barrier.
     pub fn list<S: Shape>(
         self,
@@ -58,8 +59,8 @@ impl Division {
             let ranks = done + sums.before..done + sums.before + len;
             if len > 0 {
                 self.list_group(self.bucket.skip(group * self.group), &ranks, pieces, &place);
-                on_group(group, ranks);
             }
+            on_group(group, ranks);
             done += sums.total;
         }
         block.sync();

@@ -1,22 +1,27 @@
 //! The step between two splits. Each top-level bucket becomes a region: it is divided into pieces,
 //! and sampled.
 
+use core::ops::Range;
+
 use super::classifier::is_equality_bucket;
 use super::limits::{AMPLE_SAMPLES, FanOut};
 use super::params::Params;
 use super::pieces::{Division, list_fill};
-use super::presorted::InputOrder;
 use super::sampler::Sampler;
+use super::survey::Findings;
 use super::workspace::{Bucket, GROUP, List, Region};
 use crate::collective::MAX_BUCKETS;
 use crate::data::{Span, Word};
 use crate::kernel::Kernel;
-use crate::simt::{Arena, Block, Global, Shape, Shared, strided};
+use crate::simt::{Arena, Block, Dims, Global, Shape, Shared, strided, warp};
 
 /// Pieces are listed in this many stripes: first the pieces from the start of every bucket, and so
 /// on. Blocks that run at the same time then read neighbouring runs, and find in L2 the sectors
 /// that two runs share.
 const STRIPES: u32 = 256;
+
+/// The samples that a thread locates at once, so that their loads overlap.
+type Batch = Dims<1, 4, 0>;
 
 /// How to divide bucket `number` of a top-level region. Also returns its ordinal, if it is a
 /// keys-only equality bucket and so needs only a fill.
@@ -59,10 +64,10 @@ impl<K: Word, S: Shape> Kernel for PlanPieces<K, S> {
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let (work, input_order) = (&params.work, InputOrder::load(params));
+        let (work, findings) = (&params.work, Findings::load(params));
         let (count, owner) =
             (work.length(0, List::TopBuckets), work.top_owners.load(block.index()));
-        if block.index() >= count || input_order.direction().is_some() {
+        if block.index() >= count || findings.shortcut().is_some() {
             return;
         }
         let top = &work.span_regions.load(owner);
@@ -98,6 +103,23 @@ impl<K: Word, S: Shape> PlanPieces<K, S> {
         }
     }
 
+    /// Makes `group` the hint of its `samples`. The whole warp must call this, as it shares the work for
+    /// a group that has most of them, which is usual in ordered input.
+    fn note_group(&self, group: u32, samples: Range<u32>) {
+        let is_long = samples.len() > 64;
+        if !is_long {
+            samples.clone().for_each(|i| self.sampler.hint(i).store(0, group));
+        }
+        let mut lanes = warp::ballot(is_long);
+        while lanes != 0 {
+            let [group, start, end] = [group, samples.start, samples.end]
+                .map(|word| warp::shuffle(word, lanes.trailing_zeros()));
+            strided(start + warp::lane(), end, 32)
+                .for_each(|i| self.sampler.hint(i).store(0, group));
+            lanes &= lanes - 1;
+        }
+    }
+
     fn plan_split(
         &self,
         block: Block<S>,
@@ -125,38 +147,75 @@ impl<K: Word, S: Shape> PlanPieces<K, S> {
         let place = |piece| self.offsets.load(piece * STRIPES / division.count()) + piece;
         let keys_in = |group| work.top_sums.load(top.sums + group * top.buckets + number);
         division.list(block, sampler.block_scan, keys_in, (work.pieces, place), |group, ranks| {
-            sample.within(ranks).for_each(|i| sampler.hint(i).store(0, group));
+            self.note_group(group, if ranks.is_empty() { 0..0 } else { sample.within(ranks) })
         });
 
         // Each hint changes from a group of rows to the index of a key in that group.
-        for i in block.cover(sample.size) {
-            let group = sampler.hint(i).load(0);
-            let rows = division.bucket.skip(group * GROUP);
-            sampler
-                .hint(i)
-                .store(0, random_key(work.top.table, rows, keys_in(group), sample.hash(i)));
+        let (table, bucket) = (work.top.table, division.bucket);
+        for first in strided(block.thread(), sample.size, Batch::ITEMS * S::THREADS) {
+            let number = |j| first + j * S::THREADS;
+            let groups = Batch::items(|j| {
+                sampler.hint(if number(j) < sample.size { number(j) } else { first }).load(0)
+            });
+            let likely = Batch::items(|j| {
+                likely_key(
+                    table,
+                    bucket.skip(groups[j] * GROUP),
+                    keys_in(groups[j]),
+                    sample.hash(number(j)),
+                )
+            });
+            let mut unsure = 0u32;
+            for j in 0..Batch::ITEMS {
+                match likely[j] {
+                    _ if number(j) >= sample.size => {}
+                    Some(index) if top.is_nearly_ascending == 0 => {
+                        sampler.hint(number(j)).store(0, index)
+                    }
+                    _ => unsure |= 1 << j,
+                }
+            }
+            while unsure != 0 {
+                let i = number(unsure.trailing_zeros());
+                let (hint, group) = (sampler.hint(i), sampler.hint(i).load(0));
+                hint.store(
+                    0,
+                    weighted_key(table, bucket.skip(group * GROUP), keys_in(group), sample.hash(i)),
+                );
+                unsure &= unsure - 1;
+            }
         }
         let index = |i| sampler.hint(i).load(0);
         let sampled = sampler.fetch::<8>(block, params, params.primary.keys, sample.size, index);
-        let region = Region { span, ..sampler.choose(block, sample.size, sampled, fan_out) };
+        let region = sampler.choose(block, sample.size, sampled, fan_out);
+        let region = Region { span, is_nearly_ascending: top.is_nearly_ascending, ..region };
         let place = work.regions.skip(division.region);
         sampler.publish_last(block, params, (0, params.split_tile), place, region);
     }
 }
 
-/// The index of one of the `keys` in the first group of rows of `bucket`, chosen by `random`.
-fn random_key(table: Global<u16>, bucket: Bucket, keys: u32, random: u32) -> u32 {
-    let below = |len: u32| ((u64::from(random) * u64::from(len)) >> 32) as u32;
-    let (slot, len) = bucket.run(table, random % GROUP);
-    // If a random row's run has about the mean length, the runs are probably alike, and that row
-    // will do.
-    if (len * GROUP).abs_diff(keys) <= keys / 2 + keys / 4 {
-        return bucket.skip(random % GROUP).start + slot + below(len);
-    }
-    // Otherwise choose a row in proportion to its length. All the loads start before the first use.
+/// A number below `len`, chosen by `random`.
+fn below(len: u32, random: u32) -> u32 {
+    ((u64::from(random) * u64::from(len)) >> 32) as u32
+}
+
+/// The index of one of the `keys` in the first group of rows of `bucket`, from a row that `random`
+/// chooses. That is fair only if the runs are alike, so there is none unless this one is within three
+/// standard deviations of their mean length. A looser test would miss the bursts in text or sorted runs.
+fn likely_key(table: Global<u16>, bucket: Bucket, keys: u32, random: u32) -> Option<u32> {
+    let row = (random % GROUP).min(bucket.rows - 1);
+    let (slot, len) = bucket.run_in_range(table, row);
+    let is_usual = u64::from((len * GROUP).abs_diff(keys)).pow(2) <= u64::from(9 * GROUP * keys);
+    (is_usual & (len > 0) & (bucket.rows >= GROUP))
+        .then_some(bucket.skip(row).start + slot + below(len, random))
+}
+
+/// Like [`likely_key`] for any runs: it chooses a row in proportion to its length.
+fn weighted_key(table: Global<u16>, bucket: Bucket, keys: u32, random: u32) -> u32 {
+    // All the loads start before the first use.
     let runs: [_; GROUP as usize] =
-        core::array::from_fn(|row| bucket.run(table, (row as u32).min(bucket.rows - 1)));
-    let (mut rank, mut index) = (below(keys), 0);
+        core::array::from_fn(|row| bucket.run_in_range(table, (row as u32).min(bucket.rows - 1)));
+    let (mut rank, mut index) = (below(keys, random), 0);
     for row in 0..GROUP {
         let (slot, len) = runs[row as usize];
         // Once the run is found, the rank wraps around, and so stays above every later length.

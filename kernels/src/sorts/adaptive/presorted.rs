@@ -1,6 +1,7 @@
 //! Detects input that is already in order, or in reverse order.
 
 use super::params::Params;
+use super::survey::{Flag, Share};
 use crate::data::{Payload, Word};
 use crate::simt::{Block, Global, Plain, Shape, strided};
 
@@ -10,43 +11,16 @@ const BATCH: usize = 4;
 /// How many pairs of elements a thread swaps at once while it reverses.
 const SWAPS: usize = 2;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    Ascending,
-    /// Strictly so, unless the sort is keys-only: reversing would change the order of ties.
-    Descending,
-}
-
-/// What [`check`] found. Loading it does not stall the warp until `direction` is called.
-pub struct InputOrder {
-    is_checked: bool,
-    flags: u64,
-}
-
-impl InputOrder {
-    pub fn load(params: &Params) -> Self {
-        Self { is_checked: params.checks_order, flags: params.work.order_flags().cast().load(0u32) }
-    }
-
-    /// The order that the whole input is in, if it has one.
-    pub fn direction(&self) -> Option<Direction> {
-        let holds = |&direction: &Direction| {
-            self.is_checked & ((self.flags >> (32 * direction as u32)) as u32 == 0)
-        };
-        Some(Direction::Ascending).filter(holds).or(Some(Direction::Descending).filter(holds))
-    }
-}
-
-/// Compares neighbours in share `share` of `shares` of the input, until both directions are ruled
+/// Compares neighbours in a share of the input, until both directions are ruled
 /// out. Unordered input costs one batch for each block.
-pub fn check<K: Word, S: Shape>(block: Block<S>, params: &Params, share: u32, shares: u32) {
+pub fn check<K: Word, S: Shape>(block: Block<S>, params: &Params, share: Share) {
     let (keys, order) = (params.data.from.keys.cast::<K>(), &params.data.order);
     let (last, tile) = (params.len().saturating_sub(1), S::THREADS * BATCH as u32);
-    let flags = [0u32, 1].map(|direction| params.work.order_flags().skip(direction));
+    let flags = [Flag::NotAscending, Flag::NotDescending].map(|flag| flag.word(params));
     let mut ruled_out = [false; 2];
     // Each share is contiguous, so that disorder in any long stretch is found by some first batch.
-    let share_len = last.div_ceil(shares * tile) * tile;
-    for start in strided(share * share_len, last.min((share + 1) * share_len), tile) {
+    let share_len = last.div_ceil(share.count * tile) * tile;
+    for start in strided(share.index * share_len, last.min((share.index + 1) * share_len), tile) {
         let pairs: [_; BATCH] = core::array::from_fn(|j| {
             let left = keys.skip((start + j as u32 * S::THREADS + block.thread()).min(last - 1));
             (left.load(0u32), left.load(1u32))

@@ -5,10 +5,12 @@
 
 use super::finish::Finisher;
 use super::limits::MIN_RANGE_BUCKETS;
+use super::narrow::Fill;
 use super::params::Params;
-use super::presorted::{self, Direction, InputOrder};
+use super::presorted;
 use super::sampler::{Sampler, by_range};
-use super::split::TileSplit;
+use super::split::{Source, TileSplit};
+use super::survey::{Findings, Flag, Share, Shortcut};
 use super::workspace::{List, NO_REGION, Oversized, Region};
 use crate::collective::{Bounds, Phases, Tile};
 use crate::data::{Payload, Span, Word};
@@ -21,6 +23,7 @@ pub struct Rounds<K, V, S> {
     sampler: Sampler<K, S>,
     split: TileSplit<K, V, S>,
     finisher: Finisher<K, V, S>,
+    fill: Fill<K, S>,
 }
 
 impl<K: Word, V: Payload, S: Shape> Kernel for Rounds<K, V, S> {
@@ -34,20 +37,26 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Rounds<K, V, S> {
             sampler: arena.overlay(Sampler::carve),
             split: arena.overlay(TileSplit::carve),
             finisher: arena.overlay(Finisher::carve),
+            fill: arena.overlay(Fill::carve),
         }
     }
 
     fn run(self, block: Block<S>, params: &Params) {
-        let is_reversed = || InputOrder::load(params).direction() == Some(Direction::Descending);
-        if !params.one_launch && (params.work.length(0, List::Copies) == 0) & !is_reversed() {
-            return;
+        if !params.one_launch {
+            match (params.work.length(0, List::Copies), Findings::load(params).shortcut()) {
+                (_, Some(Shortcut::Narrow)) if !V::STABLE && K::BITS >= 32 => {
+                    return self.fill.run(block, params);
+                }
+                (0, None | Some(Shortcut::Ascending)) => return,
+                _ => {}
+            }
         }
         let phases = &mut Phases::begin(block, params.work.phase_counters(), self.mailbox);
         let mut round = if params.one_launch { 0 } else { 1 };
         while self.round(block, params, phases, round) {
             round += 1;
         }
-        if is_reversed() {
+        if Findings::load(params).shortcut() == Some(Shortcut::Descending) {
             let tiles = presorted::reversal_tiles::<S>(params);
             for tile in phases.share(block, tiles) {
                 presorted::reverse::<K, V, S>(block, params, tile);
@@ -81,12 +90,17 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
 
         for job in phases.share(block, sample_jobs) {
             match round == 0 && job > 0 {
-                true => presorted::check::<K, S>(block, params, job - 1, sample_jobs - 1),
+                true => presorted::check::<K, S>(block, params, Share::of(job, sample_jobs)),
                 false => self.sample(block, params, round, job),
             }
         }
-        let buckets = work.length(round, List::Buckets);
-        if buckets == 0 || InputOrder::load(params).direction().is_some() {
+        let (findings, mut buckets) = (Findings::load(params), work.length(round, List::Buckets));
+        if round == 0 && Flag::Skewed.word(params).load(0u32) != 0 && findings.shortcut().is_none()
+        {
+            self.choose_splitters(block, params, phases);
+            buckets = work.length(round, List::Buckets);
+        }
+        if buckets == 0 || findings.shortcut().is_some() {
             return false;
         }
         for tile in phases.share(block, tiles) {
@@ -98,7 +112,8 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
         true
     }
 
-    /// Publishes region `number` of a round. Ends with a barrier.
+    /// Publishes region `number` of a round. If round 0 needs splitters, it only stores the sample for
+    /// [`choose_splitters`](Self::choose_splitters). Ends with a barrier.
     fn sample(&self, block: Block<S>, params: &Params, round: u32, number: u32) {
         let (work, sampler) = (&params.work, self.sampler);
         let input = Oversized { start: 0, len: params.len(), first_copy: 0 };
@@ -113,12 +128,39 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
             Some(bounds) if round.is_multiple_of(2) => by_range(bounds, fan_out.most),
             _ => {
                 let keys = if round == 0 { params.data.from.keys } else { params.primary.keys };
-                sampler.sample_span::<4>(block, params, keys, span, fan_out)
+                let (size, sampled) = sampler.sample_span::<4>(block, params, keys, span, fan_out);
+                match sampler.uniform_region(block, size, sampled, fan_out) {
+                    Some(region) => region,
+                    None if round > 0 => sampler.sort_into_region(block, size, sampled, fan_out),
+                    None => {
+                        sampler.store_samples(block, size, work.sample.cast());
+                        block.cover(1).for_each(|_| Flag::Skewed.word(params).store(0u32, 1));
+                        return block.sync();
+                    }
+                }
             }
         };
         let (place, region) = (work.regions.skip(number), Region { span, ..region });
         sampler.publish_last(block, params, (round, S::TILE), place, region);
         block.sync();
+    }
+
+    /// Publishes the region of round 0 from its stored sample, in two more phases. Those take less time
+    /// than one block would need to sort the sample.
+    fn choose_splitters(&self, block: Block<S>, params: &Params, phases: &mut Phases) {
+        let (work, sampler, limits, len) =
+            (&params.work, self.sampler, params.limits, params.len());
+        let fan_out = limits.to_finish(len, limits.min_buckets);
+        let size = Sampler::<K, S>::sample(params, len, fan_out.skewed * limits.samples).size;
+        let (sample, sorted) = (work.sample.cast::<K>(), work.sample.cast::<K>().skip(size));
+        for row in phases.share(block, size.div_ceil(32)) {
+            sampler.rank_row(block, (sample, size), row, sorted);
+        }
+        for _ in phases.share(block, 1) {
+            let region = sampler.skewed_region(block, size, fan_out, |rank| sorted.load(rank));
+            let region = Region { span: Span { start: 0, len }, ..region };
+            sampler.publish_last(block, params, (0, S::TILE), work.regions, region);
+        }
     }
 
     fn exact_bounds(&self, block: Block<S>, params: &Params, bucket: Oversized) -> Bounds<K> {
@@ -147,7 +189,7 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
         if region.buckets > 0 {
             let tile = Tile::starting_at(block, start.into(), end.into());
             let keys = self.split.stage.load(tile, from, start.into(), 0);
-            self.split.run(tile, keys, params, region, start);
+            self.split.run(tile, (keys, Source::Unordered), params, region, start);
             block.sync();
         }
     }

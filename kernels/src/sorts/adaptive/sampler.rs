@@ -10,7 +10,7 @@ use super::sample::{self, Sample};
 use super::workspace::Region;
 use crate::collective::{BlockScan, Bounds, MAX_BUCKETS, merge_sort};
 use crate::data::{Span, Word};
-use crate::simt::{Arena, Block, Global, Shape, Shared, strided};
+use crate::simt::{Arena, Block, Global, Shape, Shared, decrement_if_less, strided, warp};
 use crate::sorts::linear::Linear;
 
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl<K: Word, S: Shape> Sampler<K, S> {
         Sample { size: sample::size(len, wanted, Self::CAPACITY), len, seed: params.seed }
     }
 
-    /// A region whose buckets suit a `span` of `keys`.
+    /// Fetches a sample of a `span` of `keys`, and returns its size and its bounds.
     pub fn sample_span<const BATCH: usize>(
         self,
         block: Block<S>,
@@ -60,11 +60,23 @@ impl<K: Word, S: Shape> Sampler<K, S> {
         keys: Global,
         span: Span,
         fan_out: FanOut,
-    ) -> Region {
+    ) -> (u32, Bounds<K>) {
         let sample = Self::sample(params, span.len, fan_out.skewed * params.limits.samples);
         let index = |i| span.start + sample.position(i);
-        let sampled = self.fetch::<BATCH>(block, params, keys, sample.size, index);
-        self.choose(block, sample.size, sampled, fan_out)
+        (sample.size, self.fetch::<BATCH>(block, params, keys, sample.size, index))
+    }
+
+    /// Whether far more of the fetched samples are above the one before than below. Includes barriers.
+    pub fn mostly_ascends(self, block: Block<S>, size: u32) -> bool {
+        // The ascents are counted in the low half, and the descents in the high half.
+        let mut steps = 0;
+        for i in block.cover(size - 1) {
+            let (left, right) = (self.samples.load(i), self.samples.load(i + 1));
+            steps += u32::from(left < right) | u32::from(left > right) << 16;
+        }
+        block.sync();
+        let steps = self.block_scan.exclusive_sum(block, steps).total;
+        4 * (steps >> 16) < steps & 0xffff
     }
 
     /// Fetches sample `i` from `keys[index(i)]`, for each `i` below `size`, and returns their bounds.
@@ -94,6 +106,32 @@ impl<K: Word, S: Shape> Sampler<K, S> {
 
     /// A region whose buckets suit the `size` samples. Its splitters, if any, are in shared memory.
     pub fn choose(self, block: Block<S>, size: u32, sampled: Bounds<K>, fan_out: FanOut) -> Region {
+        self.uniform_region(block, size, sampled, fan_out)
+            .unwrap_or_else(|| self.sort_into_region(block, size, sampled, fan_out))
+    }
+
+    /// Sorts the samples, and returns their [`skewed_region`](Self::skewed_region).
+    pub fn sort_into_region(
+        self,
+        block: Block<S>,
+        size: u32,
+        sampled: Bounds<K>,
+        fan_out: FanOut,
+    ) -> Region {
+        if sampled.min < sampled.max {
+            self.sort_samples(block, size);
+        }
+        self.skewed_region(block, size, fan_out, |rank| self.samples.load(rank))
+    }
+
+    /// A region with buckets of equal width, if those suit the `size` samples.
+    pub fn uniform_region(
+        self,
+        block: Block<S>,
+        size: u32,
+        sampled: Bounds<K>,
+        fan_out: FanOut,
+    ) -> Option<Region> {
         // About 1 / size of the keys lie beyond each end of the sample, and seldom four times that.
         let shift = size.ilog2().saturating_sub(2).min(K::BITS - 1);
         let margin = (sampled.max - sampled.min) >> shift;
@@ -102,14 +140,62 @@ impl<K: Word, S: Shape> Sampler<K, S> {
             max: sampled.max + margin.min(K::MAX - sampled.max),
         };
         let uniform = by_range(bounds, fan_out.uniform);
-        if fan_out.most == 1 || self.is_uniform(block, size, &uniform, fan_out.is_likely_uniform) {
-            return uniform;
-        }
-        if sampled.min < sampled.max {
-            self.sort_samples(block, size);
-        }
-        let splitters = self.pick_splitters(block, size, fan_out);
+        (fan_out.most == 1 || self.is_uniform(block, size, &uniform, fan_out.is_likely_uniform))
+            .then_some(uniform)
+    }
+
+    /// A region whose splitters are quantiles of the `size` samples, which `sorted` reads by rank.
+    pub fn skewed_region(
+        self,
+        block: Block<S>,
+        size: u32,
+        fan_out: FanOut,
+        sorted: impl Fn(u32) -> K,
+    ) -> Region {
+        let splitters = self.pick_splitters(block, size, fan_out, sorted);
         Region { buckets: splitters + 1, has_splitters: 1, ..Region::default() }
+    }
+
+    /// Copies the fetched samples to global memory.
+    pub fn store_samples(self, block: Block<S>, size: u32, to: Global<K>) {
+        block.cover(size).for_each(|i| to.store(i, self.samples.load(i)));
+    }
+
+    /// Writes a `row` of 32 of the `size` stored `samples` to their places in `sorted`. Each lane counts
+    /// the samples that come before its own, and each warp looks at a share of those. Ends with a barrier.
+    pub fn rank_row(
+        self,
+        block: Block<S>,
+        (samples, size): (Global<K>, u32),
+        row: u32,
+        sorted: Global<K>,
+    ) {
+        const BATCH: u32 = 8;
+        let (own, ranks) = (32 * row + warp::lane(), self.counts);
+        block.copy_batched::<12, _>(
+            size,
+            0,
+            |i| samples.load(i),
+            |i, sample| self.samples.store(i, sample),
+        );
+        self.pad_samples(block, size, BATCH);
+        block.cover(32).for_each(|lane| ranks.store(lane, 0));
+        block.sync();
+        let (mine, mut negated) = (self.samples.load(own.min(size - 1)), 0u32);
+        for first in strided(BATCH * block.warp(), size, BATCH * S::WARPS) {
+            let (batch, mine) =
+                (self.samples.skip(first), (mine.into(), own.saturating_sub(first)));
+            for j in 0..BATCH {
+                negated =
+                    decrement_if_less(negated, size_of::<K>(), (batch.load(j).into(), j), mine);
+            }
+        }
+        ranks.counter(warp::lane()).fetch_add(negated.wrapping_neg());
+        block.sync();
+        if block.warp() == 0 && own < size {
+            sorted.store(ranks.load(warp::lane()), mine);
+        }
+        block.sync();
     }
 
     /// Whether chance can explain how the samples' counts differ among a region's buckets.
@@ -149,9 +235,13 @@ impl<K: Word, S: Shape> Sampler<K, S> {
         !block.any(has_slope || has_clusters)
     }
 
-    fn sort_samples(self, block: Block<S>, size: u32) {
-        let padding = size.next_multiple_of(S::ITEMS) - size;
+    fn pad_samples(self, block: Block<S>, size: u32, multiple: u32) {
+        let padding = size.next_multiple_of(multiple) - size;
         block.cover(padding).for_each(|i| self.samples.store(size + i, K::MAX));
+    }
+
+    fn sort_samples(self, block: Block<S>, size: u32) {
+        self.pad_samples(block, size, S::ITEMS);
         block.sync();
         let (read, write) = (|i| self.samples.load(i), |i, ordinal| self.samples.store(i, ordinal));
         merge_sort(block, self.block_scan, size, read, write);
@@ -160,7 +250,13 @@ impl<K: Word, S: Shape> Sampler<K, S> {
     /// Takes the quantiles of the sorted samples as splitters, and returns how many there are. A key
     /// that fills a good part of a bucket gets a second splitter just below it, and so an equality
     /// bucket.
-    fn pick_splitters(self, block: Block<S>, size: u32, fan_out: FanOut) -> u32 {
+    fn pick_splitters(
+        self,
+        block: Block<S>,
+        size: u32,
+        fan_out: FanOut,
+        sorted: impl Fn(u32) -> K,
+    ) -> u32 {
         let FanOut { skewed: buckets, most, .. } = fan_out;
         let rank = |quantile| quantile * size / buckets;
         let reach = (size / buckets / 4).max(1);
@@ -172,10 +268,12 @@ impl<K: Word, S: Shape> Sampler<K, S> {
             let (mut ordinal, mut mine) = (K::ZERO, 0);
             if quantile < buckets {
                 let at = rank(quantile);
-                ordinal = self.samples.load(at);
-                let previous = (quantile > 1).then(|| self.samples.load(rank(quantile - 1)));
-                let is_heavy = self.samples.load(at.saturating_sub(reach)) == ordinal
-                    || self.samples.load((at + reach).min(size - 1)) == ordinal;
+                let ranks =
+                    [at, rank(quantile - 1), at.saturating_sub(reach), (at + reach).min(size - 1)];
+                let [own, previous, below, above] = ranks.map(&sorted);
+                let (previous, is_heavy) =
+                    ((quantile > 1).then_some(previous), below == own || above == own);
+                ordinal = own;
                 if previous != Some(ordinal) {
                     let least = previous.map_or(K::ZERO, |previous| previous + K::ONE);
                     mine = 1 | u32::from(is_heavy && least < ordinal) << 16;

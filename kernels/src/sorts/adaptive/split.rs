@@ -7,7 +7,18 @@ use super::params::Params;
 use super::workspace::{GROUP, Region};
 use crate::collective::{MAX_BUCKETS, Ranking, Stage, Tag, Tile};
 use crate::data::{Payload, Word};
-use crate::simt::{Arena, Shape};
+use crate::simt::{Arena, Shape, warp};
+
+/// What is known of a tile before it is split.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Unordered,
+    /// It may well be in the order of its buckets, which is worth a check.
+    NearlyOrdered,
+    /// The same, for a tile of the primary buffer. A top-level split can leave it as it is, so its
+    /// values have not been loaded.
+    NearlyOrderedPrimary,
+}
 
 #[derive(Clone, Copy)]
 pub struct TileSplit<K, V, S> {
@@ -26,12 +37,12 @@ impl<K: Word, V: Payload, S: Shape> TileSplit<K, V, S> {
     pub fn run(
         self,
         tile: Tile<S>,
-        keys: S::Items<K>,
+        (keys, source): (S::Items<K>, Source),
         params: &Params,
         region: &Region,
         start: u32,
     ) {
-        let (stage, work, order) = (self.stage, &params.work, &params.data.order);
+        let (stage, work, order) = (self.stage, &params.work, params.data.order.for_values::<V>());
         let is_top = region.is_top != 0;
         let (level, to) =
             if is_top { (work.top, params.primary) } else { (work.last, params.alternate) };
@@ -51,15 +62,42 @@ impl<K: Word, V: Payload, S: Shape> TileSplit<K, V, S> {
             }
         };
 
+        let is_ordered = source != Source::Unordered && self.ascend(tile, buckets);
+        let ranking = Ranking { is_ordered, ..stage.ranking(tile, region.buckets, V::STABLE) };
+        let slots = ranking.slots(buckets, on_run);
+        if is_ordered && is_top && source == Source::NearlyOrderedPrimary {
+            return;
+        }
+
         if V::STABLE {
-            stage.order_tags(tile, region.buckets, buckets, on_run);
+            stage.order_tags(tile, buckets, slots);
+            if source == Source::NearlyOrderedPrimary {
+                stage.load(tile.afresh(), params.primary, start.into(), 0);
+                tile.block.sync();
+            }
             stage.store(tile, to, start.into(), |slot| Tag::position(stage.words.load(slot)));
         } else {
-            let slots = stage.ranking(tile, region.buckets, false).slots(buckets, on_run);
             let keys = order.keys::<K, S>(ordinals);
             tile.rows(|i| stage.keys.store(slots[i], keys[i]));
             tile.block.sync();
             tile.write(to.keys.cast().skip(start), |slot| stage.keys.load(slot));
         }
+    }
+
+    /// Whether the buckets of the whole tile ascend. Starts and ends with a barrier.
+    fn ascend(self, tile: Tile<S>, buckets: S::Items<u32>) -> bool {
+        let (block, tile) = (tile.block, tile.afresh());
+        block.sync();
+        // Lane 0 follows lane 31 of the row before, and in its first row that of the warp before.
+        let mut carried = self.stage.block_scan.previous(block, buckets[S::ITEMS - 1]);
+        carried = if block.warp() == 0 { 0 } else { carried };
+        let mut descends = false;
+        tile.rows(|i| {
+            let rotated = warp::shuffle(buckets[i], warp::lane() + 31);
+            descends |=
+                tile.has(i) & (buckets[i] < if warp::lane() == 0 { carried } else { rotated });
+            carried = rotated;
+        });
+        !block.any(descends)
     }
 }

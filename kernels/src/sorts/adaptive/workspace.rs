@@ -23,6 +23,8 @@ pub struct Region {
     pub(super) has_splitters: u32,
     /// One if its buckets are split again, zero if they go to the block sort.
     pub(super) is_top: u32,
+    /// One if the sample of its span mostly ascends.
+    pub(super) is_nearly_ascending: u32,
     /// For a top-level region, where its part of [`Workspace::top_sums`] starts.
     pub(super) sums: u32,
     /// For a top-level region, where its buckets' pieces start in their list.
@@ -76,9 +78,11 @@ impl Bucket {
 
     /// The first slot and the length of the run in `row`. Rows past the end have empty runs.
     pub(super) fn run(self, table: Global<u16>, row: u32) -> (u32, u32) {
-        if row >= self.rows {
-            return (0, 0);
-        }
+        if row < self.rows { self.run_in_range(table, row) } else { (0, 0) }
+    }
+
+    /// The same with no branch, for a row that exists.
+    pub(super) fn run_in_range(self, table: Global<u16>, row: u32) -> (u32, u32) {
         let [start, end] =
             [0u32, 1].map(|next| u32::from(table.skip(self.skip(row).entry).load(next)));
         (start, end - start)
@@ -161,6 +165,8 @@ pub struct Level {
 pub struct Workspace {
     /// [`CONTROL_WORDS`] zeros.
     pub control: Global<u32>,
+    /// In a sort of one launch, the ordinals of its sample, and then the same in ascending order.
+    pub sample: Global,
     /// The region of each span.
     pub span_regions: Global<Region>,
     /// If the spans are listed: the number of each tile's span, and where in it the tile starts.
@@ -220,19 +226,19 @@ const LISTS: u32 = List::Copies as u32 + 1;
 /// used up well within this many rounds.
 const MAX_ROUNDS: u32 = 128;
 
-/// A round has four phases: copy back, sample, split and finish.
-const MAX_PHASES: u32 = 4 * MAX_ROUNDS;
+/// A round has four phases: copy back, sample, split and finish. Round 0 copies nothing back, but
+/// may take three phases to sample.
+const MAX_PHASES: u32 = 4 * MAX_ROUNDS + 1;
 
-/// The order flags get a cache line of their own, away from the busy counters.
+/// The survey's flags get a cache line of their own, away from the busy counters.
 const HEADER: u32 = 32;
 
 /// The length of [`Workspace::control`].
 pub const CONTROL_WORDS: u32 = HEADER + 2 * MAX_PHASES + MAX_ROUNDS * LISTS;
 
 impl Workspace {
-    /// Two flags. The first is set once the input is known not to ascend, and the second once it is
-    /// known not to descend.
-    pub(super) fn order_flags(&self) -> Global<u32> {
+    /// A word for each [`Flag`](super::survey::Flag).
+    pub(super) fn flags(&self) -> Global<u32> {
         self.control
     }
 

@@ -1,6 +1,6 @@
 //! A keys-only tile with a few consecutive values needs only a histogram.
 
-use crate::collective::{Sums, Tile};
+use crate::collective::{Sums, Tile, fill_in_warp};
 use crate::data::Word;
 use crate::simt::{Global, Shape, Shared, strided, warp};
 
@@ -27,9 +27,6 @@ pub fn count_and_fill<K: Word, S: Shape>(
     let start = Sums::of_warp(count, VALUES).before;
     for value in strided(block.warp(), VALUES, S::WARPS) {
         let (first, end) = (warp::shuffle(start, value), warp::shuffle(start + count, value));
-        let skew = to.skip(first).skew();
-        for offset in strided(warp::lane(), end - first + skew, 32).filter(|&at| at >= skew) {
-            to.store(first + offset - skew, key(value));
-        }
+        fill_in_warp(to, first..end, key(value));
     }
 }
