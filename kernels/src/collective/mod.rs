@@ -22,6 +22,6 @@ pub use packed::PackedValues;
 pub use phases::{PhaseCounters, Phases};
 pub use rank::{MAX_BUCKETS, Ranking, restore_order};
 pub use ranked::Ranked;
-pub use scan::{BlockScan, Bounds, Sums, union_of_lanes};
+pub use scan::{BlockScan, Bounds, Sums};
 pub use stage::{Stage, Tag};
 pub use tile::Tile;

@@ -26,11 +26,6 @@ pub struct Ranking<S> {
     pub radix: u32,
     /// Whether items with equal digits should keep their order.
     pub stable: bool,
-    /// Whether neighbours often have equal digits, as in the later passes of a block's radix sort. The
-    /// code for that would slow other stable rankings.
-    pub expects_runs: bool,
-    /// Whether the digits are known to ascend, so that each item's slot is its position.
-    pub is_ordered: bool,
     /// As many as [`Ranking::counters`] says.
     pub counters: Shared<u32>,
     /// The temporary storage of the scan.
@@ -52,62 +47,50 @@ impl<S: Shape> Ranking<S> {
         digits: S::Items<u32>,
         on_run: impl FnMut(u32, Range<u32>),
     ) -> S::Items<u32> {
+        let (tile, block, mine) = (self.tile, self.tile.block, self.count(digits, on_run));
+        let slots =
+            if tile.warp_is_busy() { self.place(mine) } else { S::items(|i| mine[i].address()) };
+        block.sync();
+        tile.pad(slots, |position| position)
+    }
+
+    /// The first half of [`slots`](Self::slots), which calls `on_run`. Returns each item's counter.
+    pub fn count(
+        self,
+        digits: S::Items<u32>,
+        on_run: impl FnMut(u32, Range<u32>),
+    ) -> S::Items<Counter> {
         let (tile, block) = (self.tile, self.tile.block);
         let set = if self.stable { block.warp() } else { 0 };
         let own = self.counters.skip(set * self.radix);
         let digits = tile.pad(digits, |_| (self.sets() - set) * self.radix + warp::lane());
         let mine = S::items(|i| own.counter(digits[i]));
         block.sync();
-        if self.expects_runs {
-            // The radix is a constant, so each warp can clear its own counters in a few wide stores.
-            let lane = opaque(warp::lane());
-            (0..self.radix / 128).for_each(|row| own.cast::<u128>().store(32 * row + lane, 0));
+        if self.stable {
+            strided(warp::lane(), self.radix, 32).for_each(|counter| own.store(counter, 0));
             warp::sync();
         } else {
-            block
-                .cover(self.sets() * self.radix)
-                .for_each(|counter| self.counters.store(counter, 0));
+            block.cover(self.radix).for_each(|counter| self.counters.store(counter, 0));
             block.sync();
         }
         tile.rows(|i| mine[i].increment());
         block.sync();
         self.turn_counts_into_starts(on_run);
-
-        let slots = match tile.warp_is_busy() && !self.is_ordered {
-            true => self.place(mine),
-            false if self.is_ordered => {
-                let tile = tile.afresh();
-                S::items(|i| tile.position(i))
-            }
-            false => S::items(|i| mine[i].address()),
-        };
-        block.sync();
-        tile.pad(slots, |position| position)
+        mine
     }
 
     /// Takes a slot for each item from its counter.
     fn place(self, counters: S::Items<Counter>) -> S::Items<u32> {
-        if self.expects_runs {
-            let heads = [0, S::ITEMS / 2].map(|i| run_heads(counters[i]).count_ones());
-            if heads[0] + heads[1] <= 2 * 32 / 3 {
-                return self.place_runs(counters);
-            }
-            return self.place_each(counters);
-        }
         let common = counters[0].of_first_lane();
         if warp::ballot(counters[0] == common).count_ones() >= CONFLICTS {
-            let has_runs = run_heads(counters[S::ITEMS / 2]).count_ones() <= 32 / CONFLICTS;
+            let is_ordered = run_heads(counters[S::ITEMS / 2]).count_ones() <= 32 / CONFLICTS;
             // A third method slows the kernels for pairs on all inputs, so they do without it.
-            return if has_runs && !self.stable {
+            return if is_ordered && !self.stable {
                 self.place_runs(counters)
             } else {
                 self.place_heavy(counters, common)
             };
         }
-        self.place_each(counters)
-    }
-
-    fn place_each(self, counters: S::Items<Counter>) -> S::Items<u32> {
         S::items(|i| {
             self.start_row();
             counters[i].fetch_add(1)
@@ -124,20 +107,17 @@ impl<S: Shape> Ranking<S> {
         if self.stable { S::WARPS } else { 1 }
     }
 
-    fn each_set(self) -> Range<u32> {
-        if self.expects_runs { 0..self.sets() } else { S::steps(self.sets()) }
-    }
-
     fn turn_counts_into_starts(self, mut on_run: impl FnMut(u32, Range<u32>)) {
         let block = self.tile.block;
         let mut done = 0;
         // A thread takes two digits, whose counts share one scan as its low and its high half.
         for first in strided(0, self.radix, 2 * S::THREADS) {
-            let thread = if self.expects_runs { opaque(block.thread()) } else { block.thread() };
-            let digits = [0, 1].map(|half| first + half * S::THREADS + thread);
+            let digits = [0, 1].map(|half| first + half * S::THREADS + block.thread());
             let counter = |set, digit| set * self.radix + digit;
             let counts = digits.map(|digit| match digit < self.radix {
-                true => self.each_set().map(|set| self.counters.load(counter(set, digit))).sum(),
+                true => {
+                    S::steps(self.sets()).map(|set| self.counters.load(counter(set, digit))).sum()
+                }
                 false => 0u32,
             });
             let sums = self.block_scan.exclusive_sum(block, counts[1] << 16 | counts[0]);
@@ -146,7 +126,7 @@ impl<S: Shape> Ranking<S> {
                 if digit < self.radix {
                     let mut start = done + field(sums.before);
                     on_run(digit, start..start + counts[half]);
-                    for set in self.each_set() {
+                    for set in S::steps(self.sets()) {
                         let count = self.counters.load(counter(set, digit));
                         self.counters.store(counter(set, digit), start);
                         start += count;

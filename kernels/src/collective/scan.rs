@@ -70,12 +70,6 @@ impl<K: Word> Bounds<K> {
     }
 }
 
-/// The bits that are set in any lane of each aligned group of `lanes`, a power of two.
-pub fn union_of_lanes<T: Word, S: Shape>(bits: T, lanes: u32) -> T {
-    let partner = |bits: T, step: u32| bits.shuffled(|part| warp::shuffle_xor(part, 1 << step));
-    S::steps(lanes.ilog2()).fold(bits, |bits, step| bits | partner(bits, step))
-}
-
 /// The shared memory in which warps combine their results. A barrier must separate two uses.
 #[derive(Clone, Copy)]
 pub struct BlockScan<S> {
@@ -111,17 +105,6 @@ impl<S: Shape> BlockScan<S> {
         }
         block.sync();
         if warp::lane() == 0 && block.warp() > 0 { lasts.load(block.warp() - 1) } else { in_warp }
-    }
-
-    /// The bits that are set in any thread's `bits`. Includes a barrier.
-    pub fn union<T: Word>(self, block: Block<S>, bits: T) -> T {
-        let (slots, in_warp) = (self.slots.cast::<T>(), union_of_lanes::<T, S>(bits, 32));
-        if warp::lane() == 0 {
-            slots.store(block.warp(), in_warp);
-        }
-        block.sync();
-        let lanes = S::WARPS.next_power_of_two();
-        union_of_lanes::<T, S>(slots.load((warp::lane() % lanes).min(S::WARPS - 1)), lanes)
     }
 
     /// Combines the bounds of all threads. Includes a barrier.

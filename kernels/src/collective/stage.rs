@@ -3,6 +3,8 @@
 //! Only one array is ever reordered there. In a keys-only sort it is the keys. Otherwise the keys and
 //! the values stay *parked* in input order, and 32-bit words that hold their positions are reordered.
 
+use core::ops::Range;
+
 use super::{BlockScan, Ranking, Tile, restore_order};
 use crate::data::{KeyValueArrays, Payload, SortArgs, Word};
 use crate::simt::{Arena, Plain, Shape, Shared, opaque};
@@ -104,33 +106,20 @@ impl<K: Word, V: Payload, S: Shape> Stage<K, V, S> {
         tile.rows(|i| array.store(tile.position(i), items[i]));
     }
 
-    /// Reorders the parked elements, so that slot `s` holds the one that was at `position(s)`. Includes
-    /// a barrier, but a thread may then read only the slots of its own items.
-    pub fn permute(self, tile: Tile<S>, position: impl Fn(u32) -> u32) {
-        let from = tile.pad(tile.map(|i| position(tile.position(i))), |position| position);
-        let (keys, values) =
-            (tile.map(|i| self.keys.load(from[i])), tile.map(|i| self.values.load(from[i])));
-        tile.block.sync();
-        self.park(tile, self.keys, keys);
-        self.park(tile, self.values, values);
-    }
-
     /// A ranking that keeps its counters in `words`.
     pub fn ranking(self, tile: Tile<S>, buckets: u32, stable: bool) -> Ranking<S> {
-        let (counters, block_scan) = (self.words, self.block_scan);
-        Ranking {
-            tile,
-            radix: buckets,
-            stable,
-            expects_runs: false,
-            is_ordered: false,
-            counters,
-            block_scan,
-        }
+        Ranking { tile, radix: buckets, stable, counters: self.words, block_scan: self.block_scan }
     }
 
-    /// Stages the [`Tag`]s of parked keys in the `slots` that a stable [`Ranking`] gave their digits.
-    pub fn order_tags(self, tile: Tile<S>, digits: S::Items<u32>, slots: S::Items<u32>) {
+    /// Stages the [`Tag`]s of parked keys in stable order of their digits. See [`Ranking::slots`].
+    pub fn order_tags(
+        self,
+        tile: Tile<S>,
+        buckets: u32,
+        digits: S::Items<u32>,
+        on_run: impl FnMut(u32, Range<u32>),
+    ) {
+        let slots = self.ranking(tile, buckets, true).slots(digits, on_run);
         tile.rows(|i| self.words.store(slots[i], Tag::of(digits[i], tile.position(i))));
         restore_order(tile, self.words, |tag| tag);
     }

@@ -155,12 +155,12 @@ impl<K: Word, V: Payload, S: Shape> Pass<K, V, S> {
             }
         };
 
-        let slots = stage.ranking(tile, RADIX, true).slots(digits, on_run);
         if V::STABLE {
-            stage.order_tags(tile, digits, slots);
+            stage.order_tags(tile, RADIX, digits, on_run);
             self.find_offsets(block, params, number);
             stage.scatter(tile, data, self.offsets);
         } else {
+            let slots = stage.ranking(tile, RADIX, true).slots(digits, on_run);
             tile.rows(|i| stage.keys.store(slots[i], ordinals[i]));
             // Without values, only the order by the bits sorted so far has to be kept.
             restore_order(tile, stage.keys, |ordinal| ordinal << (K::BITS - BITS - shift));

@@ -7,13 +7,13 @@ use super::narrow::Histogram;
 use super::params::Params;
 use super::presorted;
 use super::sampler::Sampler;
-use super::split::{Source, TileSplit};
+use super::split::TileSplit;
 use super::survey::{Findings, Flag, Share};
 use super::workspace::{List, Region};
 use crate::collective::Tile;
 use crate::data::{Payload, Span, Word};
 use crate::kernel::Kernel;
-use crate::simt::{Arena, Block, Global, Pending, Shape};
+use crate::simt::{Arena, Block, Pending, Shape};
 
 /// Samples each span, and chooses how to split it. If there is only one span, the other blocks
 /// survey it.
@@ -67,8 +67,9 @@ impl<K: Word, S: Shape> SampleSpans<K, S> {
         let keys = params.data.from.keys;
         let (size, sampled) = sampler.sample_span::<8>(block, params, keys, span, fan_out);
         let is_nearly_ascending = params.has_survey() && sampler.mostly_ascends(block, size);
-        if is_nearly_ascending && block.thread() == 0 {
-            Flag::NearlyAscending.word(params).store(0u32, 1);
+        let is_in_place = params.data.from == params.primary;
+        if is_nearly_ascending && is_top && is_in_place && block.thread() == 0 {
+            Flag::OrderedTiles.word(params).store(0u32, 1);
         }
         let region = sampler.choose(block, size, sampled, fan_out);
         let shift = if params.shift.is_null() { 0 } else { params.shift.load(0u32) };
@@ -124,18 +125,14 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitTop<K, V, S> {
             return;
         }
         let region = Pending::load(work.span_regions, number);
-        let mut from = params.data.from;
-        let source = match (findings.is_nearly_ascending(), from == params.primary) {
-            (false, _) => Source::Unordered,
-            (true, false) => Source::NearlyOrdered,
-            (true, true) => {
-                from.values = Global::NULL;
-                Source::NearlyOrderedPrimary
-            }
-        };
-        let keys = split.stage.load(tile, from, start.into(), span.start.into());
+        if findings.has_ordered_tiles()
+            && split.leave_if_ordered(tile.afresh(), params, &region.get(), start)
+        {
+            return;
+        }
+        let keys = split.stage.load(tile, params.data.from, start.into(), span.start.into());
         let region = &region.get();
-        split.run(tile, (keys, source), params, region, region.span.start + skip);
+        split.run(tile, keys, params, region, region.span.start + skip);
     }
 }
 
@@ -168,9 +165,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for SplitPieces<K, V, S> {
         let tile = Tile::new(block, piece.len);
         let keys = split.stage.gather(tile, params.primary, gatherer.indices(tile));
         let region = &region.get().not_top();
-        let source =
-            if region.is_nearly_ascending != 0 { Source::NearlyOrdered } else { Source::Unordered };
-        split.run(tile, (keys, source), params, region, piece.target);
+        split.run(tile, keys, params, region, piece.target);
     }
 }
 

@@ -9,7 +9,7 @@ use core::marker::PhantomData;
 use super::params::Params;
 use super::sample::Sample;
 use super::survey::{Flag, Share};
-use crate::collective::{BlockScan, Bounds, Sums, fill_in_warp, union_of_lanes};
+use crate::collective::{BlockScan, Bounds, Sums, fill_in_warp};
 use crate::data::{NoValue, SortOrder, Word};
 use crate::simt::{Arena, Block, Dims, Global, Plain, Shape, Shared, opaque, strided, warp};
 
@@ -74,10 +74,11 @@ impl<K: Word> Window<K> {
         let probe = Sample { size: 32, len: params.len(), seed: params.seed };
         let key = params.data.from.keys.cast::<K>().load(probe.position(warp::lane()));
         let first = key.shuffled(|part| warp::shuffle(part, 0));
-        let live = union_of_lanes::<K, S>(key ^ first, 32);
+        // The lowest bit that differs among the keys is the least of those for each.
+        let dead = Bounds::of((key ^ first).trailing_zeros()).of_lanes::<S>(32).min;
         let Bounds { min, max } = Bounds::of(order.ordinal(key)).of_lanes::<S>(32);
 
-        let shift = if live == K::ZERO { 0 } else { live.trailing_zeros().min(K::BITS - BITS) };
+        let shift = if dead == K::BITS { 0 } else { dead.min(K::BITS - BITS) };
         let (min, span, last) =
             (min >> shift, (max >> shift) - (min >> shift), K::truncate((VALUES - 1).into()));
         (span <= last).then(|| Self {

@@ -187,8 +187,7 @@ impl<K: Word, S: Shape> PlanPieces<K, S> {
         }
         let index = |i| sampler.hint(i).load(0);
         let sampled = sampler.fetch::<8>(block, params, params.primary.keys, sample.size, index);
-        let region = sampler.choose(block, sample.size, sampled, fan_out);
-        let region = Region { span, is_nearly_ascending: top.is_nearly_ascending, ..region };
+        let region = Region { span, ..sampler.choose(block, sample.size, sampled, fan_out) };
         let place = work.regions.skip(division.region);
         sampler.publish_last(block, params, (0, params.split_tile), place, region);
     }

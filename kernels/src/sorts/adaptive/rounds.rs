@@ -9,7 +9,7 @@ use super::narrow::Fill;
 use super::params::Params;
 use super::presorted;
 use super::sampler::{Sampler, by_range};
-use super::split::{Source, TileSplit};
+use super::split::TileSplit;
 use super::survey::{Findings, Flag, Share, Shortcut};
 use super::workspace::{List, NO_REGION, Oversized, Region};
 use crate::collective::{Bounds, Phases, Tile};
@@ -189,7 +189,7 @@ impl<K: Word, V: Payload, S: Shape> Rounds<K, V, S> {
         if region.buckets > 0 {
             let tile = Tile::starting_at(block, start.into(), end.into());
             let keys = self.split.stage.load(tile, from, start.into(), 0);
-            self.split.run(tile, (keys, Source::Unordered), params, region, start);
+            self.split.run(tile, keys, params, region, start);
             block.sync();
         }
     }

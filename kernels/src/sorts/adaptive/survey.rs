@@ -26,7 +26,7 @@ pub enum Flag {
     NotAscending,
     NotDescending,
     NotNarrow,
-    NearlyAscending,
+    OrderedTiles,
     /// In a sort of one launch, the sample is not uniform. [`Findings`] does not load this one.
     Skewed,
 }
@@ -74,8 +74,9 @@ impl Findings {
             .or(holds(self.checks_width, Flag::NotNarrow).then_some(Shortcut::Narrow))
     }
 
-    /// Whether the sample mostly ascends. Many tiles are then in the order of their buckets already.
-    pub fn is_nearly_ascending(&self) -> bool {
-        self.has(Flag::NearlyAscending)
+    /// Whether the first split is in place, and its sample mostly ascends. Many tiles are then in the
+    /// order of their buckets already.
+    pub fn has_ordered_tiles(&self) -> bool {
+        self.has(Flag::OrderedTiles)
     }
 }

@@ -23,7 +23,7 @@ pub struct Region {
     pub(super) has_splitters: u32,
     /// One if its buckets are split again, zero if they go to the block sort.
     pub(super) is_top: u32,
-    /// One if the sample of its span mostly ascends.
+    /// For the region of a span, one if its sample mostly ascends.
     pub(super) is_nearly_ascending: u32,
     /// For a top-level region, where its part of [`Workspace::top_sums`] starts.
     pub(super) sums: u32,

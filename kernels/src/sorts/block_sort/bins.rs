@@ -10,8 +10,8 @@ use crate::data::{Payload, Word};
 use crate::simt::{Arena, Block, Shape, opaque, warp};
 use crate::sorts::linear::Linear;
 
-/// If this many lanes of a warp find a certain pair of keys among their own, such pairs are common.
-const MANY_PAIRS: u32 = 4;
+/// If this many lanes of a warp find two equal keys among their own, some keys repeat often.
+const MANY_REPEATS: u32 = 4;
 
 /// The bits of a proxy that hold its position: enough that a padding word's is past any tile.
 pub const fn position_bits<S: Shape>() -> u32 {
@@ -25,9 +25,8 @@ pub enum Outcome {
     Sorted,
     /// The words ascend, and any number of lossy proxies may tie.
     SortedWithLongTies,
-    /// A bin was too crowded. Keys without values are in the order of their bins, and proxies are not
-    /// staged at all.
-    Crowded,
+    /// A bin was too crowded, so the words are only in the order of their bins.
+    OnlyBinned,
 }
 
 #[derive(Clone, Copy)]
@@ -85,10 +84,8 @@ impl<K: Word, V: Payload, S: Shape> Bins<K, V, S> {
                 break is_crowded;
             }
             // Equalising cannot part equal keys, unless their positions become part of their spots.
-            let repeats = equalisations == 0 && Self::has_many_pairs(tile, spots, |a, b| a == b);
-            // Even that fails among keys that differ but are far closer than a bin is wide.
-            let are_close = |a: u32, b| a.abs_diff(b).wrapping_sub(1) < 1 << Self::FRACTION >> 6;
-            if repeats && (!V::STABLE || is_lossy && Self::has_many_pairs(tile, spots, are_close)) {
+            let repeats = equalisations == 0 && Self::has_many_repeats(tile, spots);
+            if repeats && !V::STABLE {
                 break true;
             }
             tile.rows(|i| spots[i] = self.equalise(tile, spots[i]));
@@ -100,9 +97,6 @@ impl<K: Word, V: Payload, S: Shape> Bins<K, V, S> {
             equalisations += 1;
             block.sync();
         };
-        if is_crowded && V::STABLE {
-            return Outcome::Crowded;
-        }
         if is_lossy && !by_position {
             tile.rows(|i| words[i] = W::truncate(proxy(spots[i], i).into()));
         }
@@ -114,8 +108,8 @@ impl<K: Word, V: Payload, S: Shape> Bins<K, V, S> {
         tile.rows(|i| staged.store(slots[i], words[i]));
         block.sync();
 
-        if is_crowded && !self.crowded.separate(block, staged) {
-            return Outcome::Crowded;
+        if is_crowded && (V::STABLE || !self.crowded.separate(block, staged)) {
+            return Outcome::OnlyBinned;
         }
         if !linear.is_exact() {
             exchange::sort_bins(tile, staged);
@@ -143,17 +137,12 @@ impl<K: Word, V: Payload, S: Shape> Bins<K, V, S> {
         (fullest, start)
     }
 
-    /// Whether so many pairs of spots are `alike` that they would crowd any bin. Each thread's own
-    /// neighbouring items are a sample of the pairs, and a few in the whole tile are enough. Includes a
-    /// barrier.
-    fn has_many_pairs(
-        tile: Tile<S>,
-        spots: S::Items<u32>,
-        alike: impl Fn(u32, u32) -> bool,
-    ) -> bool {
+    /// Whether some keys repeat so often that they would crowd any bin. Each thread compares its own
+    /// spots, and a few equal pairs in the whole tile are enough. Includes a barrier.
+    fn has_many_repeats(tile: Tile<S>, spots: S::Items<u32>) -> bool {
         let mut has_pair = false;
-        tile.rows(|i| has_pair |= i > 0 && alike(spots[i], spots[i.max(1) - 1]));
-        tile.block.any(warp::ballot(has_pair).count_ones() >= MANY_PAIRS)
+        tile.rows(|i| has_pair |= i > 0 && spots[i] == spots[i.max(1) - 1]);
+        tile.block.any(warp::ballot(has_pair).count_ones() >= MANY_REPEATS)
     }
 
     /// Lists the crowded bins of each thread that has any, with a lane for each of its bins. Their

@@ -2,8 +2,8 @@
 
 use super::bins::{Bins, Outcome, position_bits};
 use super::groups::Groups;
-use super::{few, radix, ties};
-use crate::collective::{Bounds, Stage, Tile, merge_sort};
+use super::{few, ties};
+use crate::collective::{Bounds, Ranked, Stage, Tile, merge_sort};
 use crate::data::{Payload, SortArgs, SortOrder, Span, Spans, Word};
 use crate::kernel::Kernel;
 use crate::simt::{Arena, Block, Global, Shape, opaque};
@@ -33,7 +33,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for BlockSort<K, V, S> {
     type Shape = S;
 
     fn carve(arena: &mut Arena) -> Self {
-        let stage = Stage::carve(arena, if V::STABLE { radix::counters::<S>() } else { 0 });
+        let stage = Stage::carve(arena, 0);
         let (bins, groups) = (Bins::carve(arena, stage), Groups::carve::<S>(arena));
         Self { stage, bins, groups }
     }
@@ -79,7 +79,7 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
             let key = |value: u32| order.key(bounds.min.wrapping_add(K::truncate(value.into())));
             return few::count_and_fill(tile, self.stage.words, values, keys, key);
         }
-        if self.bins.sort(tile, ordinals, bounds, false) == Outcome::Crowded {
+        if self.bins.sort(tile, ordinals, bounds, false) == Outcome::OnlyBinned {
             let write = |slot, ordinal| staged.store(slot, ordinal);
             merge_sort(
                 tile.block,
@@ -108,7 +108,7 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
         let is_lossy = span.significant_bits() > order.bits().start + 32 - Self::POSITION_BITS;
         let outcome = self.sort_proxies(tile, (ordinals, bounds), is_lossy, order);
         let ordinal = |proxy| order.ordinal(keys.load(Self::position(proxy).min(tile.len - 1)));
-        let is_sorted = outcome != Outcome::Crowded
+        let is_sorted = outcome != Outcome::OnlyBinned
             && (!is_lossy || ties::settle(tile, words, Self::POSITION_BITS, ordinal));
 
         if !is_sorted && outcome == Outcome::Sorted {
@@ -120,7 +120,7 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
             }
             to.keys = Global::NULL;
         } else if !is_sorted {
-            radix::sort(tile.afresh(), self.stage, order, bounds);
+            self.merge_proxies(tile, is_lossy, ordinal);
         } else if !S::COMPACT && !is_lossy && order.is_invertible::<K>() && !to.keys.is_null() {
             // A proxy holds all of its key, which saves a scattered read of the parked one.
             let offset = |slot| K::truncate((words.load(slot) >> Self::POSITION_BITS).into());
@@ -133,6 +133,22 @@ impl<K: Word, V: Payload, S: Shape> BlockSort<K, V, S> {
 
     fn position(proxy: u32) -> u32 {
         proxy % (1 << Self::POSITION_BITS)
+    }
+
+    /// Sorts the proxies in the stage's words by the keys that they stand for. Ends with a barrier.
+    fn merge_proxies(self, tile: Tile<S>, is_lossy: bool, ordinal: impl Fn(u32) -> K) {
+        let (Stage { words, block_scan, .. }, block) = (self.stage, tile.block);
+        if !is_lossy && !S::COMPACT {
+            let write = |slot, proxy| words.store(slot, proxy);
+            return merge_sort(block, block_scan, tile.len, |slot| words.load(slot), write);
+        }
+        let read = |slot| {
+            let proxy = words.load(slot);
+            let (ordinal, position) = (ordinal(proxy), Self::position(proxy));
+            Ranked { ordinal: if position < tile.len { ordinal } else { K::MAX }, position }
+        };
+        let write = |slot, Ranked { position, .. }| words.store(slot, position);
+        merge_sort(block, block_scan, tile.len, read, write);
     }
 
     /// Leaves proxies in the stage's words. Ends with a barrier.

@@ -5,8 +5,7 @@
 //! its position. The position breaks ties, which makes the sort stable.
 //!
 //! The fast path is the counting pass in `bins`, which equalises its histogram if the keys are
-//! skewed. A tile that is too clustered even for that gets the passes in `radix` if it has values, and
-//! otherwise a merge sort.
+//! skewed. A tile that is too clustered even for that gets a merge sort.
 
 mod bins;
 mod exchange;
@@ -14,7 +13,6 @@ mod few;
 mod groups;
 mod heavy;
 pub mod kernel;
-mod radix;
 mod ties;
 
 pub use kernel::{BlockSort, Params};

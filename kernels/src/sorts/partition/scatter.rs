@@ -106,8 +106,7 @@ impl<K: Word, V: Payload, S: Shape> Kernel for Scatter<K, V, S> {
             }
         };
         if V::STABLE {
-            let slots = stage.ranking(tile, Self::DIGITS, true).slots(digits, on_run);
-            stage.order_tags(tile, digits, slots);
+            stage.order_tags(tile, Self::DIGITS, digits, on_run);
         } else {
             let slots = stage.ranking(tile, Self::DIGITS, false).slots(digits, on_run);
             let keys = data.order.keys::<K, S>(ordinals);
