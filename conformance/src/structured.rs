@@ -54,7 +54,7 @@ fn narrow<K: TestKey>(rig: &Rig) -> Result<()> {
     type Draw<'a> = &'a dyn Fn(&mut SmallRng) -> u128;
     let kinds: [(&str, Draw); 8] = [
         ("both signs, with constant low bits", &|rng| {
-            rng.random_range(0..2) * sign | rng.random_range(0x3e00..0x4080) << top | 5
+            (rng.random_range(0..2) * sign) | (rng.random_range(0x3e00..0x4080) << top) | 5
         }),
         ("near zero", &|rng| rng.random_range(0..3000)),
         ("near all ones", &|rng| !rng.random_range(0..3000u128)),

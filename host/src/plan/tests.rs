@@ -86,16 +86,17 @@ fn every_kernel_fits_the_shared_memory() {
 }
 
 #[test]
-fn several_columns_cost_an_argsort_and_a_gather_each() {
+fn several_columns_cost_an_argsort_and_a_gather_for_each_16_bytes() {
     const LEN: usize = 1 << 24;
     let argsort = sort::<u32>(LEN).with_indices(array::<u32>(2, LEN));
     let columns = sort::<u32>(LEN).with_values((2..9).map(|number| array::<u32>(number, LEN)));
     let (sorting, all) = (modules(&argsort), modules(&columns));
     let (first, gathers) = all.split_at(sorting.len());
     assert_eq!(first, sorting);
-    assert!(gathers.len() == 7 && gathers.iter().all(|module| module.starts_with("gather")));
-    // The gathers reuse the scratch of the sort.
-    assert!(plan(&columns).scratch_bytes() <= plan(&argsort).scratch_bytes() + ALIGNMENT as usize);
+    // Each of the two groups is interleaved, and then gathered.
+    assert!(gathers.len() == 4 && gathers.iter().all(|module| module.contains("interleave")));
+    // Beside the indices, both groups reuse the scratch of the sort.
+    assert!(plan(&columns).scratch_bytes() <= (4 + 16) * LEN + 2 * ALIGNMENT as usize);
 }
 
 #[test]

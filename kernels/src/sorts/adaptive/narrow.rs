@@ -51,7 +51,7 @@ impl Narrow {
     }
 }
 
-/// The keys whose ordinal, shifted right, is one of the [`VALUES`] from `least` on, and whose own bits
+/// The keys whose ordinal, shifted right, is one of the 65,536 values from `least` on, and whose own bits
 /// below the shift are `low_bits`. Those bits of a float's ordinal would depend on its sign.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
