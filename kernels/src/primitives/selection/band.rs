@@ -184,7 +184,8 @@ impl<K: Word> Source<K> {
         part: Part,
         band: &Band<K>,
     ) -> Sifted {
-        let offset = |i: usize| i as u32 * S::THREADS + block.thread();
+        let thread = opaque(block.thread());
+        let offset = |i: usize| i as u32 * S::THREADS + thread;
         let position = |i| part.start + offset(i).min(part.len - 1);
         let keys = self.get::<MAX_LOADS>(problem, core::array::from_fn(position));
         let (mut below_low, mut below_high, mut may_have_nan) = (0u32, 0u32, false);
@@ -292,16 +293,12 @@ impl<K: Word, S: Shape> Items<K, S> {
         K::truncate((0..words).fold(0, |key, j| key | word(j)))
     }
 
-    /// For a word of two floats, sets the sign bit of each that is a NaN, and maybe lower bits. Adding
-    /// to a magnitude carries into the sign's place.
-    fn nans_in_pair(word: u32, canonical: &Canonical) -> u32 {
-        (word & !SIGNS) + (!SIGNS - canonical.infinity::<K>().low_u32() * Self::ONES)
-    }
-
     fn has_nan(&self, canonical: &Canonical) -> bool {
         match K::BITS {
             16 => {
-                let nans = |i: usize| Self::nans_in_pair(self.words[i], canonical);
+                // Both floats of a word at once. Only a NaN needs no borrow from the sign's place.
+                let least_nans = (canonical.infinity::<K>().low_u32() + 1) * Self::ONES;
+                let nans = |i: usize| (self.words[i] | SIGNS) - least_nans;
                 (0..Self::WORDS).fold(0, |any, i| any | nans(i)) & SIGNS != 0
             }
             32 | 64 => {
@@ -314,12 +311,13 @@ impl<K: Word, S: Shape> Items<K, S> {
     fn canonicalize(&mut self, canonical: &Canonical) {
         match K::BITS {
             16 => {
+                // Adding to a magnitude carries into the sign's place. If `has_nan` used these sums too,
+                // the assembler would keep them all in registers.
+                let to_nan = !SIGNS - canonical.infinity::<K>().low_u32() * Self::ONES;
                 for word in &mut self.words[..Self::WORDS] {
-                    // Hide the word from LLVM, which would keep the sums of `has_nan` in registers.
-                    let pair = opaque(*word);
-                    let is_nan = Self::nans_in_pair(pair, canonical) & SIGNS;
-                    let is_nonzero = (pair & !SIGNS) + !SIGNS;
-                    *word = pair & (is_nonzero & !is_nan | !SIGNS) | (is_nan - (is_nan >> 15));
+                    let is_nan = ((*word & !SIGNS) + to_nan) & SIGNS;
+                    let is_nonzero = (*word & !SIGNS) + !SIGNS;
+                    *word = *word & (is_nonzero & !is_nan | !SIGNS) | (is_nan - (is_nan >> 15));
                 }
             }
             32 | 64 => {

@@ -49,7 +49,8 @@ impl<K: Word, S: Shape> Workspace<K, S> {
         let (items, bounds) = self.fetch(block, problem, source, len);
         let Bounds { min, max } = self.bins.block_scan.bounds(block, bounds);
         let digits = Digits::new::<S>(region(min, max, job.len, &candidates.band));
-        let has_item = |i| i * S::THREADS + block.thread() < len;
+        let left = len.saturating_sub(block.thread());
+        let has_item = |i| i * S::THREADS < left;
         let mut bins = S::items(|_| 0);
         Self::for_each_batch(len, |i| bins[i] = digits.bin(items[i]));
 

@@ -7,7 +7,7 @@ use super::job::{Job, NO_INDEX, Problem};
 use super::sampling::{BATCH, Sampling};
 use crate::collective::{Bounds, Ranked};
 use crate::data::Word;
-use crate::simt::{Block, Shape, strided};
+use crate::simt::{Block, Shape, opaque, strided};
 
 /// The loads that a thread has in flight for a large sample, each of which goes to DRAM.
 const LONG_BATCH: usize = 7;
@@ -94,7 +94,7 @@ impl<K: Word, S: Shape> Sample<'_, K, S> {
     /// the source has an index that no region contains.
     fn for_each<const N: usize>(&self, is_stored: bool, mut visit: impl FnMut(u32, Ranked<K>)) {
         let (Sampling { size, stride, run_log, .. }, len) = (self.plan, self.source.len);
-        for first in strided(self.block.thread(), size, N as u32 * S::THREADS) {
+        for first in strided(opaque(self.block.thread()), size, N as u32 * S::THREADS) {
             let number = |j: usize| first + j as u32 * S::THREADS;
             let keys: [_; N] = if is_stored {
                 core::array::from_fn(|j| {
