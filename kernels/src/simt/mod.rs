@@ -80,3 +80,8 @@ pub fn square_root(x: f32) -> f32 {
     #[cfg(not(target_arch = "nvptx64"))]
     return x.sqrt();
 }
+
+/// The position of the highest set bit of `bits`, which is not zero. `ilog2` takes three instructions.
+pub fn highest_bit(bits: u32) -> u32 {
+    on_target!(gpu => ptx!(reg32 = "bfind.u32 {}, {};", in(reg32) bits), emulator => bits.ilog2())
+}

@@ -14,9 +14,6 @@ const FILTER_BLOCKS: u64 = 4;
 /// A block of a filter gets at least this many keys for each of its threads.
 const KEYS_PER_THREAD: u32 = 8;
 
-/// With more jobs than this for each multiprocessor, small blocks do them sooner, if they can.
-const MANY_JOBS: u64 = 4;
-
 /// A large sample has at most one key of this many, each of which costs a sector.
 const LEAST_STRIDE: u32 = 64;
 
@@ -109,7 +106,8 @@ impl Plan<'_> {
         }
 
         let small = &kernels.in_small_block;
-        let is_small = jobs > MANY_JOBS * self.multiprocessors()
+        // A multiprocessor holds one large block, or four small ones, which spend less on each job.
+        let is_small = jobs > self.multiprocessors()
             && long_jobs.count.is_null()
             && (problem.wants_last || batch.longest_window() <= small.tile / 2)
             && remaining.suits(small, deviations);

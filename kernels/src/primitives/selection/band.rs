@@ -3,7 +3,7 @@
 use super::job::{Job, NO_INDEX, Problem, precedes};
 use crate::collective::Ranked;
 use crate::data::{Canonical, Word};
-use crate::simt::{Block, Global, Shape, opaque, shift_in_carry, strided};
+use crate::simt::{Block, Global, Shape, highest_bit, opaque, shift_in_carry, strided};
 use crate::sorts::adaptive::random_bits;
 
 /// The keys from `low` up to, but not including, `high`.
@@ -82,8 +82,12 @@ const fn part_len<K, S: Shape>() -> u32 {
 impl Part {
     /// How far one of a thread's items is from the start of the part.
     pub fn offset<S: Shape>(self, block: Block<S>, item: u32) -> u32 {
-        let vector = (item >> self.vector_log) * S::THREADS + block.thread();
-        (vector << self.vector_log) + (item & !(u32::MAX << self.vector_log))
+        (block.thread() << self.vector_log) + self.step::<S>(item)
+    }
+
+    /// How far an item is from the same thread's first.
+    pub fn step<S: Shape>(self, item: u32) -> u32 {
+        item + (item & u32::MAX << self.vector_log) * (S::THREADS - 1)
     }
 
     /// A bit for each of the thread's items whose offset is below `end`.
@@ -359,14 +363,11 @@ impl<K: Word, S: Shape> Items<K, S> {
     }
 }
 
-/// Calls `visit(n, item)` for the `n`-th set bit of `mask`.
-pub(super) fn for_each_item(mask: u64, mut visit: impl FnMut(u32, u32)) {
-    let mut n = 0;
-    for (first, mut half) in [(0, mask as u32), (32, (mask >> 32) as u32)] {
-        while half != 0 {
-            let bit = half.ilog2();
-            visit(n, first + bit);
-            (n, half) = (n + 1, half ^ 1 << bit);
-        }
+/// Calls `visit` with the position of each set bit of `mask`.
+pub(super) fn for_each_bit(mut mask: u32, mut visit: impl FnMut(u32)) {
+    while mask != 0 {
+        let bit = highest_bit(mask);
+        visit(bit);
+        mask ^= 1 << bit;
     }
 }

@@ -23,8 +23,16 @@ impl<K: Word> Region<K> {
         Self { first, extent: Ranked { ordinal: max - min, position: len - 1 } }
     }
 
+    /// How far a key's ordinal is from the least, wrapping. Narrow keys use 32 bits, which needs no masks.
+    fn offset(&self, key: Ranked<K>) -> u128 {
+        match K::BITS {
+            ..=32 => key.ordinal.low_u32().wrapping_sub(self.first.ordinal.low_u32()).into(),
+            _ => key.ordinal.wrapping_sub(self.first.ordinal).into(),
+        }
+    }
+
     pub fn contains(&self, key: Ranked<K>) -> bool {
-        (key.ordinal.wrapping_sub(self.first.ordinal) <= self.extent.ordinal)
+        (self.offset(key) <= self.extent.ordinal.into())
             & (key.position.wrapping_sub(self.first.position) <= self.extent.position)
     }
 
@@ -39,7 +47,7 @@ impl<K: Word> Region<K> {
 /// by the top bits of the index.
 #[derive(Clone, Copy)]
 pub(super) struct Digits<K> {
-    pub region: Region<K>,
+    region: Region<K>,
     ordinal_shift: u32,
     /// The bits of a bin's number that come from the index.
     index_bits: u32,
@@ -57,10 +65,12 @@ impl<K: Word> Digits<K> {
 
     /// The bin of a key in the region.
     pub fn bin(&self, key: Ranked<K>) -> u32 {
-        let Ranked { ordinal, position } = self.region.first;
-        let high = (key.ordinal.wrapping_sub(ordinal) >> self.ordinal_shift).low_u32();
-        (high << self.index_bits)
-            .wrapping_add(key.position.wrapping_sub(position) >> self.index_shift)
+        let high = match K::BITS {
+            ..=32 => self.region.offset(key) as u32 >> self.ordinal_shift,
+            _ => (K::truncate(self.region.offset(key)) >> self.ordinal_shift).low_u32(),
+        };
+        let low = key.position.wrapping_sub(self.region.first.position) >> self.index_shift;
+        (high << self.index_bits) + low
     }
 
     /// The region that one bin covers. It must hold a key.

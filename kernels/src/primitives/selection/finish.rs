@@ -3,14 +3,15 @@
 use core::ops::Range;
 
 use super::band::{Band, Source};
-use super::bins::{Bins, Digits, Region, find_rank};
-use super::job::{Job, Problem, precedes};
+use super::bins::{Bins, Region, find_rank};
+use super::job::{Job, Problem};
 use super::ranked_keys::RankedKeys;
 use super::sampling::BATCH;
+use super::scale::Scale;
 use super::ties::{Ties, fullest_bin};
 use crate::collective::{Bounds, Ranked};
 use crate::data::{Span, Word};
-use crate::simt::{Arena, Block, Shape, Shared, strided, warp};
+use crate::simt::{Arena, Block, Shape, Shared, warp};
 
 /// The shared memory of a block that does whole jobs.
 pub(super) struct Workspace<K, S> {
@@ -31,7 +32,7 @@ pub(super) struct Candidates<K> {
 
 impl<K: Word, S: Shape> Workspace<K, S> {
     pub fn carve(arena: &mut Arena) -> Self {
-        let keys = RankedKeys::carve(arena, S::TILE);
+        let keys = RankedKeys::carve(arena, S::TILE + BATCH as u32);
         Self { keys, bins: Bins::carve(arena), ties: Ties::carve(arena), mailbox: arena.take(3) }
     }
 
@@ -48,13 +49,14 @@ impl<K: Word, S: Shape> Workspace<K, S> {
         let (first, end) = (job.window.start - below, job.window.start + job.window.len - below);
         let (items, bounds) = self.fetch(block, problem, source, len);
         let Bounds { min, max } = self.bins.block_scan.bounds(block, bounds);
-        let digits = Digits::new::<S>(region(min, max, job.len, &candidates.band));
+        let scale = Scale::new::<S>(region(min, max, job.len, &candidates.band));
         let left = len.saturating_sub(block.thread());
         let has_item = |i| i * S::THREADS < left;
         let mut bins = S::items(|_| 0);
-        Self::for_each_batch(len, |i| bins[i] = digits.bin(items[i]));
+        Self::for_each_batch(len, |i| bins[i] = scale.bin(items[i]));
 
         let (mut is_spread, high) = (false, candidates.band.high);
+        let spread = |bin, key| self.ties.spread(bin, scale.within_bin(key, job.len, high));
         let is_crowded = loop {
             Self::for_each_batch(len, |i| {
                 if has_item(i) {
@@ -67,27 +69,34 @@ impl<K: Word, S: Shape> Workspace<K, S> {
             if !is_crowded || is_spread {
                 break is_crowded;
             }
-            is_spread = self.crowded_bins_tie(block, starts, len, (&items, &bins));
+            self.ties.record(block, starts);
+            is_spread = scale.divides_ties() || self.crowded_bins_tie(block, len, (&items, &bins));
             let [a, b, c, d, _] = if is_spread { [0; 5] } else { starts };
             self.bins.set(block, [a, b, c, d]);
             block.sync();
             if !is_spread {
                 break true;
             }
-            Self::for_each_batch(len, |i| {
-                bins[i] = self.ties.spread(bins[i], items[i], job.len, high)
-            });
+            Self::for_each_batch(len, |i| bins[i] = spread(bins[i], items[i]));
         };
 
         // Only the bins that overlap the window are filled and ranked.
         let [(from, first_bin), (to, last_bin)] =
             [0, 1].map(|i| self.mailbox.load(i)).map(|word| (word >> 16, word & 0xffff));
+        let mut slots = S::items(|_| u32::MAX);
         Self::for_each_batch(len, |i| {
-            let (key, bin) = (items[i], bins[i]);
-            if has_item(i) && first_bin <= bin && bin <= last_bin {
-                self.keys.store(self.bins.counter(bin).fetch_add(1) - from, key);
+            if has_item(i) && first_bin <= bins[i] && bins[i] <= last_bin {
+                slots[i] = self.bins.counter(bins[i]).fetch_add(1);
             }
         });
+        Self::for_each_batch(len, |i| {
+            if slots[i] != u32::MAX {
+                self.keys.store(slots[i] - from, items[i]);
+            }
+        });
+        if block.thread() < BATCH as u32 {
+            self.keys.store(to - from + block.thread(), Band::ALL.high);
+        }
         if is_crowded {
             self.keys.sort(block, self.bins.block_scan, to - from);
         } else {
@@ -98,10 +107,10 @@ impl<K: Word, S: Shape> Workspace<K, S> {
             let (key, mut rank) = (self.keys.load(slot), from + slot);
             if !is_crowded {
                 // Each filled bin's counter has moved on to its end.
-                let bin = digits.bin(key);
-                let bin = if is_spread { self.ties.spread(bin, key, job.len, high) } else { bin };
+                let bin = if is_spread { spread(scale.bin(key), key) } else { scale.bin(key) };
                 let start = if bin == first_bin { from } else { self.bins.load(bin - 1) };
-                rank = start + self.count_before(key, start - from, self.bins.load(bin) - from);
+                let slots = start - from..self.bins.load(bin) - from;
+                rank = start + self.keys.count_before::<{ BATCH as u32 }>(key, slots);
             }
             if first <= rank && rank < end {
                 emit(below + rank, key);
@@ -130,11 +139,9 @@ impl<K: Word, S: Shape> Workspace<K, S> {
     fn crowded_bins_tie(
         &self,
         block: Block<S>,
-        starts: [u32; 5],
         len: u32,
         (items, bins): (&S::Items<Ranked<K>>, &S::Items<u32>),
     ) -> bool {
-        self.ties.record(block, starts);
         self.bins.set(block, [0; 4]);
         block.sync();
         // One key of each crowded bin is stored for the others to compare with. Only one lane of a
@@ -195,16 +202,6 @@ impl<K: Word, S: Shape> Workspace<K, S> {
             bounds.include(Bounds::of(items[i].ordinal));
         });
         (items, bounds)
-    }
-
-    /// How many of the keys in the slots `start..end` come before `key`.
-    fn count_before(&self, key: Ranked<K>, start: u32, end: u32) -> u32 {
-        let mut count = 0;
-        for slot in strided(start, end, 2) {
-            let [a, b] = [slot, (slot + 1).min(end - 1)].map(|slot| self.keys.load(slot));
-            count += u32::from(precedes(a, key)) + u32::from((slot + 1 < end) & precedes(b, key));
-        }
-        count
     }
 }
 

@@ -1,6 +1,6 @@
 //! Does each job in one block: samples its keys, reads them once, and ranks the candidates.
 
-use super::band::{Band, Source, for_each_item};
+use super::band::{Band, Source, for_each_bit};
 use super::finish::{Candidates, Workspace};
 use super::job::{Job, NO_INDEX, Problem, precedes};
 use super::list::{Lists, LongJobs};
@@ -177,10 +177,14 @@ impl<K: Word, S: Shape> InBlock<K, S> {
             if kept != 0 {
                 let first = self.counters.counter(0).fetch_add(kept.count_ones());
                 if first + kept.count_ones() <= S::TILE {
-                    let positions = self.workspace.keys.words().skip(first);
-                    for_each_item(kept, |n, i| {
-                        positions.store(n, part.start + part.offset(block, i))
-                    });
+                    let mut next = self.workspace.keys.words().skip(first);
+                    for (first_item, half) in [(0, kept as u32), (32, (kept >> 32) as u32)] {
+                        let start = part.start + part.offset(block, first_item);
+                        for_each_bit(half, |item| {
+                            next.store(0, start + part.step::<S>(item));
+                            next = next.skip(1);
+                        });
+                    }
                 }
             }
         });

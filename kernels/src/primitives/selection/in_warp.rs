@@ -5,7 +5,7 @@
 
 use core::marker::PhantomData;
 
-use super::band::for_each_item;
+use super::band::for_each_bit;
 use super::job::{Job, NO_INDEX, Problem, precedes};
 use super::list::LongJobs;
 use super::ranked_keys::RankedKeys;
@@ -13,7 +13,7 @@ use super::results::Results;
 use crate::collective::{Bounds, Ranked, Sums};
 use crate::data::Word;
 use crate::kernel::Kernel;
-use crate::simt::{Arena, Block, Shape, Shared, strided, warp};
+use crate::simt::{Arena, Block, Shape, Shared, warp};
 
 /// The most ranks in a window.
 pub const LONGEST_WINDOW: u32 = 32;
@@ -181,20 +181,18 @@ impl<K: Word, S: Shape> InWarp<K, S> {
     /// Gives each of the keys that are left to a lane, with its rank in the row.
     fn rank(&self, block: Block<S>, left: &Left, row: Shared<K>) -> (u32, Ranked<K>) {
         let base = 32 * block.warp();
-        let first = base + Sums::of_warp(left.items.count_ones(), 32).before;
-        for_each_item(left.items.into(), |n, item| {
+        let mut slot = base + Sums::of_warp(left.items.count_ones(), 32).before;
+        for_each_bit(left.items, |item| {
             let position = 32 * item + warp::lane();
-            self.left.store(first + n, Ranked { ordinal: row.load(position), position });
+            self.left.store(slot, Ranked { ordinal: row.load(position), position });
+            slot += 1;
         });
         if warp::lane() >= left.count {
             self.left.store(base + warp::lane(), Ranked { ordinal: K::MAX, position: NO_INDEX });
         }
         warp::sync();
-        let (key, mut rank) = (self.left.load(base + warp::lane()), left.first_rank);
-        for slot in strided(base, base + left.count, 8) {
-            (0..8).for_each(|j| rank += u32::from(precedes(self.left.load(slot + j), key)));
-        }
-        (rank, key)
+        let key = self.left.load(base + warp::lane());
+        (left.first_rank + self.left.count_before::<8>(key, base..base + left.count), key)
     }
 }
 

@@ -25,6 +25,7 @@ mod ranked_keys;
 mod results;
 mod sample;
 mod sampling;
+mod scale;
 mod ties;
 
 pub use job::{MAX_WINDOWS, PerRow, Problem};

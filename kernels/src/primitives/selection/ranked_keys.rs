@@ -1,9 +1,11 @@
 //! Keys with their indices, in shared memory.
 
+use core::ops::Range;
+
 use super::job::packed;
 use crate::collective::{BlockScan, Ranked, merge_sort};
 use crate::data::Word;
-use crate::simt::{Arena, Block, Shape, Shared};
+use crate::simt::{Arena, Block, Shape, Shared, decrement_if_less, strided};
 
 /// An array of keys with their indices. A narrow key shares a word with its index.
 #[derive(Clone, Copy)]
@@ -23,8 +25,8 @@ impl<K: Word> RankedKeys<K> {
 
     pub fn load(self, slot: u32) -> Ranked<K> {
         if Self::IS_PACKED {
-            let word = self.packed.load(slot);
-            return Ranked { ordinal: K::truncate((word >> 32).into()), position: word as u32 };
+            let (ordinal, position) = split(self.packed.load(slot));
+            return Ranked { ordinal: K::truncate(ordinal), position };
         }
         Ranked { ordinal: self.ordinals.load(slot), position: self.indices.load(slot) }
     }
@@ -42,6 +44,25 @@ impl<K: Word> RankedKeys<K> {
         if Self::IS_PACKED { self.packed.cast() } else { self.indices }
     }
 
+    /// How many keys in `slots` come before `key`. They are read `N` at a time, so up to `N - 1` slots
+    /// after them must hold keys that do not.
+    pub fn count_before<const N: u32>(self, key: Ranked<K>, slots: Range<u32>) -> u32 {
+        let mut count = 0u32;
+        for slot in strided(slots.start, slots.end, N) {
+            for slot in (0..N).map(|i| slot + i) {
+                let (bytes, other) = match Self::IS_PACKED {
+                    // The whole upper half is compared, which saves masking a narrow key.
+                    true => (4, split(self.packed.load(slot))),
+                    false => {
+                        (size_of::<K>(), (self.ordinals.load(slot).into(), self.indices.load(slot)))
+                    }
+                };
+                count = decrement_if_less(count, bytes, other, (key.ordinal.into(), key.position));
+            }
+        }
+        count.wrapping_neg()
+    }
+
     /// Sorts the first `len` keys. Begins and ends with a barrier.
     pub fn sort<S: Shape>(self, block: Block<S>, block_scan: BlockScan<S>, len: u32) {
         if block.thread() < len.next_multiple_of(S::ITEMS) - len {
@@ -55,4 +76,9 @@ impl<K: Word> RankedKeys<K> {
             merge_sort(block, block_scan, len, |i| self.load(i), |i, key| self.store(i, key));
         }
     }
+}
+
+/// The ordinal and the index in a packed word.
+fn split(word: u64) -> (u128, u32) {
+    ((word >> 32).into(), word as u32)
 }

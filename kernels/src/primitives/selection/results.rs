@@ -1,6 +1,6 @@
 //! What a selection writes.
 
-use super::band::for_each_item;
+use super::band::for_each_bit;
 use super::job::{Job, Problem};
 use crate::collective::Ranked;
 use crate::data::{Integers, Word};
@@ -67,13 +67,13 @@ impl Results {
         rank: u32,
         key: Ranked<K>,
     ) {
-        let (mut first, mut columns) = (rank, 1u32);
-        if self.rank_count > 0 {
-            let wants = |column: usize| u32::from(self.ranks[column] == rank) << column;
-            let listed = u32::MAX >> (32 - self.rank_count);
-            (first, columns) = (0, listed & (0..MAX_RANKS).fold(0, |mask, i| mask | wants(i)));
+        if self.rank_count == 0 {
+            return self.write_column(problem, job, rank, key);
         }
-        for_each_item(columns.into(), |_, i| self.write_column(problem, job, first + i, key));
+        let wants = |column: usize| u32::from(self.ranks[column] == rank) << column;
+        let columns = (0..MAX_RANKS).fold(0, |mask, column| mask | wants(column));
+        let listed = u32::MAX >> (32 - self.rank_count);
+        for_each_bit(columns & listed, |column| self.write_column(problem, job, column, key));
     }
 
     pub(super) fn write_column<K: Word>(
@@ -93,7 +93,9 @@ impl Results {
         if !self.indices.array.is_null() {
             self.indices.store(place, position.into());
         }
-        self.values.copy(job.start + u64::from(position), place);
+        if self.values.units > 0 {
+            self.values.copy(job.start + u64::from(position), place);
+        }
     }
 
     /// Writes the number of the row's results. One thread calls this.

@@ -34,7 +34,7 @@ impl<K: Word, S: Shape> Sample<'_, K, S> {
             self.workspace.keys.store(i, key);
             bounds.include(Bounds::of(key.ordinal));
         };
-        if size <= BATCH as u32 * S::THREADS {
+        if size <= S::TILE.min(2 * BATCH as u32 * S::THREADS) {
             self.for_each::<BATCH>(false, &mut store);
         } else if is_stored {
             self.for_each::<LONG_BATCH>(false, &mut store);

@@ -5,9 +5,8 @@
 
 use core::marker::PhantomData;
 
-use crate::collective::Ranked;
-use crate::data::Word;
-use crate::simt::{Arena, Block, Shape, Shared, ratio};
+use super::scale::nearest;
+use crate::simt::{Arena, Block, Shape, Shared};
 
 /// A bin with more keys than this is crowded.
 pub(super) const fn fullest_bin<S: Shape>() -> u32 {
@@ -52,12 +51,10 @@ impl<S: Shape> Ties<S> {
         (units > 0).then_some(first)
     }
 
-    /// The second bin of a `key` in the first histogram's `bin`, in a row of `len` keys. Keys that tie
-    /// with the band's `high` end have lower indices than it has.
-    pub fn spread<K: Word>(&self, bin: u32, key: Ranked<K>, len: u32, high: Ranked<K>) -> u32 {
+    /// The second bin of a key that is this `fraction` of the way through the first histogram's `bin`.
+    pub fn spread(&self, bin: u32, fraction: f32) -> u32 {
         let (first, units) = self.units(bin);
-        let end = if key.ordinal == high.ordinal { len.min(high.position) } else { len };
-        let within = (key.position as f32 * ratio(units * Self::SHARE, end)) as u32;
-        first * Self::SHARE + within.min((units * Self::SHARE).saturating_sub(1))
+        let last = (units * Self::SHARE).saturating_sub(1);
+        first * Self::SHARE + nearest(fraction.max(0.0) * last as f32).min(last)
     }
 }
