@@ -8,17 +8,17 @@ use super::job::{Job, Problem};
 use super::ranked_keys::RankedKeys;
 use super::sampling::BATCH;
 use super::scale::Scale;
-use super::ties::{Ties, fullest_bin};
+use super::ties::{Indices, Ties, fullest_bin};
 use crate::collective::{Bounds, Ranked};
 use crate::data::{Span, Word};
-use crate::simt::{Arena, Block, Shape, Shared, warp};
+use crate::simt::{Arena, Block, Shape, Shared};
 
 /// The shared memory of a block that does whole jobs.
 pub(super) struct Workspace<K, S> {
     /// The sample, then the positions of the candidates in their source, and then the candidates.
     pub keys: RankedKeys<K>,
     pub bins: Bins<S>,
-    ties: Ties<S>,
+    ties: Ties<K, S>,
     /// Three words that one thread posts for all.
     pub mailbox: Shared<u32>,
 }
@@ -55,8 +55,8 @@ impl<K: Word, S: Shape> Workspace<K, S> {
         let mut bins = S::items(|_| 0);
         Self::for_each_batch(len, |i| bins[i] = scale.bin(items[i]));
 
-        let (mut is_spread, high) = (false, candidates.band.high);
-        let spread = |bin, key| self.ties.spread(bin, scale.within_bin(key, job.len, high));
+        let (mut is_spread, indices) = (false, Indices::new(job.len, candidates.band.high));
+        let spread = |bin, key| self.ties.spread(&scale, indices, bin, key);
         let is_crowded = loop {
             Self::for_each_batch(len, |i| {
                 if has_item(i) {
@@ -70,13 +70,13 @@ impl<K: Word, S: Shape> Workspace<K, S> {
                 break is_crowded;
             }
             self.ties.record(block, starts);
-            is_spread = scale.divides_ties() || self.crowded_bins_tie(block, len, (&items, &bins));
-            let [a, b, c, d, _] = if is_spread { [0; 5] } else { starts };
-            self.bins.set(block, [a, b, c, d]);
+            self.bins.set(block, [0; 4]);
             block.sync();
-            if !is_spread {
-                break true;
+            if !scale.divides_ties() {
+                Self::for_each_batch(len, |i| self.ties.offer(bins[i], items[i]));
+                block.sync();
             }
+            is_spread = true;
             Self::for_each_batch(len, |i| bins[i] = spread(bins[i], items[i]));
         };
 
@@ -133,36 +133,6 @@ impl<K: Word, S: Shape> Workspace<K, S> {
                 & (starts[i + 1] > window.start)
         };
         (starts, block.any((0..4).fold(false, |any, i| any | is_crowded(i))))
-    }
-
-    /// Whether the keys of each crowded bin all tie. Overwrites the bins, and ends with a barrier.
-    fn crowded_bins_tie(
-        &self,
-        block: Block<S>,
-        len: u32,
-        (items, bins): (&S::Items<Ranked<K>>, &S::Items<u32>),
-    ) -> bool {
-        self.bins.set(block, [0; 4]);
-        block.sync();
-        // One key of each crowded bin is stored for the others to compare with. Only one lane of a
-        // warp tries for each bin, because atomics on one counter take turns.
-        let slot_of = |i: u32| self.ties.crowded_slot(bins[i]);
-        Self::for_each_batch(len, |i| {
-            let slot = slot_of(i);
-            let is_first = warp::rank(warp::matches(slot.unwrap_or(u32::MAX))) == 0;
-            if let Some(slot) =
-                slot.filter(|_| is_first && self.bins.counter(bins[i]).fetch_add(1) == 0)
-            {
-                self.keys.store(slot, items[i]);
-            }
-        });
-        block.sync();
-        let mut differs = false;
-        Self::for_each_batch(len, |i| {
-            differs |=
-                slot_of(i).is_some_and(|slot| self.keys.load(slot).ordinal != items[i].ordinal);
-        });
-        !block.any(differs)
     }
 
     /// Calls `visit` for each item up to the last batch in which any thread has one of `len` keys.

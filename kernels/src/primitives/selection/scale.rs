@@ -51,14 +51,9 @@ impl<K: Word> Scale<K> {
         nearest(self.place(key))
     }
 
-    /// A number from about 0 to 1 that grows with the keys of one bin, in a row of `len` keys. Unless
-    /// the scale [divides ties](Self::divides_ties), those keys must all tie. Keys that tie with the
-    /// band's `high` end have lower indices than it has.
-    pub fn within_bin(&self, key: Ranked<K>, len: u32, high: Ranked<K>) -> f32 {
-        let per_index = [len.min(high.position), len].map(|end| ratio(1, end));
-        let by_index = key.position as f32
-            * if key.ordinal == high.ordinal { per_index[0] } else { per_index[1] };
-        if self.divides_ties() { self.place(key) - self.bin(key) as f32 + 0.5 } else { by_index }
+    /// How far through its bin a key is, from about 0 to 1.
+    pub fn within_bin(&self, key: Ranked<K>) -> f32 {
+        self.place(key) - self.bin(key) as f32 + 0.5
     }
 
     fn place(&self, key: Ranked<K>) -> f32 {
