@@ -2,11 +2,10 @@
 
 use std::fmt::Debug;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bytemuck::Pod;
-use gpusort::internals::shipped_tuning;
 use gpusort::internals::tuning::Family;
-use gpusort::{Error, FloatOrder, Gpu, RawSlice};
+use gpusort::{Error, FloatOrder, Gpu};
 use gpusort_inputs::{Distribution, TestKey, for_each_key};
 use rand::rngs::SmallRng;
 use rand::seq::IteratorRandom;
@@ -21,7 +20,7 @@ pub fn cases() -> Vec<Case> {
     let mut all = cases! {
         Shapes: top_k_of_hard_rows, top_k_at_each_threshold;
         Backend: bad_top_k, top_k_in_a_graph, top_k_of_short_segments, bad_ragged_top_k,
-            ragged_top_k_in_a_graph, top_k_with_values, top_k_of_a_few_rows_is_one_launch;
+            ragged_top_k_in_a_graph, top_k_with_values;
     };
     all.extend(for_each_key!(K in i8, half::f16, f32, u64, i128 => {
         Case { name: format!("random_top_k_{}", K::NAME), needs: Needs::Shapes, run: random::<K> }
@@ -240,19 +239,6 @@ fn top_k_with_values(Rig { gpu, setup }: &Rig) -> Result<()> {
     with::<[u32; 3]>(gpu, long, long).and(with::<u128>(gpu, long, long / 5))?;
     let (keys, units) = (gpu.upload(&[1, 2])?, gpu.upload(&[(); 2])?);
     holds(&gpu.top_k(&keys, 1).run_with_values(&units)?.0, &[2])
-}
-
-/// Only a plan of several launches has scratch.
-fn top_k_of_a_few_rows_is_one_launch(Rig { gpu, .. }: &Rig) -> Result<()> {
-    // SAFETY: nothing is run.
-    let (gpu, keys) =
-        (shipped_tuning(gpu), |len| unsafe { RawSlice::<half::bf16>::new(1 << 40, len) });
-    for (width, k) in [(256, 8), (32_000, 2048), (151_936, 50)] {
-        let keys = keys(8 * width);
-        let top = gpu.top_k(&keys, k).rows(width).float_order(FloatOrder::Numeric);
-        ensure!(top.scratch_bytes()? == 0, "the top {k} of {width}");
-    }
-    Ok(())
 }
 
 /// Rows with a few values, with an outlier, mostly masked, all equal, crowded, or all the last key that there can be.

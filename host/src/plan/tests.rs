@@ -7,7 +7,7 @@ use gpusort_kernels::tuning::{self, SHARED_64K, SHARED_163K};
 use super::planner::{Operation, Plan, Target};
 use super::scratch::{ALIGNMENT, Placement};
 use super::step::Step;
-use crate::description::{Array, Description, SortKey, Spans};
+use crate::description::{Array, ByRank, Description, Ranks, SortKey, Spans};
 use crate::{Algorithm, Error, Key};
 
 const H100: Target = Target {
@@ -130,5 +130,38 @@ fn every_kernel_of_a_class_fits_its_devices() {
         for kernel in tuning::for_device(kib << 10).kernels() {
             assert!((kernel.shared_bytes)() <= kib << 10, "{} on {kib} KiB", kernel.module());
         }
+    }
+}
+
+/// The launches of a selection in rows of `f32`, and its scratch in percent of the keys' bytes.
+fn selection_cost(rows: usize, width: usize, ranks: Ranks) -> (usize, usize) {
+    let input = Description { spans: Spans::rows(width), ..sort::<f32>(rows * width) };
+    let selection = ByRank::new(input, ranks);
+    let keys = array::<f32>(2, selection.result_len().unwrap());
+    let plan = plan(&ByRank { keys, ..selection });
+    (plan.steps().len(), plan.scratch_bytes().div_ceil(4 * rows * width / 100))
+}
+
+#[test]
+fn a_selection_in_short_rows_is_one_launch() {
+    for rows in [1, 8, 512] {
+        for (width, k) in [(256, 8), (32_000, 1), (160_000, 2048)] {
+            assert_eq!(selection_cost(rows, width, Ranks::First(k)), (1, 0), "{rows} of {width}");
+        }
+        assert_eq!(
+            selection_cost(rows, 50_000, Ranks::Listed([25_000].into_iter().collect())),
+            (1, 0)
+        );
+    }
+}
+
+#[test]
+fn a_selection_in_long_rows_takes_little_scratch() {
+    for width in (16..=31).flat_map(|log| [3 << log >> 2, 1 << log]) {
+        let top = selection_cost(1, width, Ranks::First(100));
+        let median = selection_cost(1, width, Ranks::Listed([width / 2].into_iter().collect()));
+        assert!(top.0 <= 7 && top.1 <= 4, "{width}: {top:?}");
+        let percent = if width < 1 << 25 { 35 } else { 9 };
+        assert!(median.0 <= 13 && median.1 <= percent, "{width}: {median:?}");
     }
 }

@@ -18,6 +18,7 @@ pub mod filter;
 mod finish;
 pub mod in_block;
 pub mod in_warp;
+mod items;
 mod job;
 mod list;
 pub mod pick;

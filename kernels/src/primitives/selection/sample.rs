@@ -23,8 +23,8 @@ pub(super) struct Sample<'a, K, S> {
 }
 
 impl<K: Word, S: Shape> Sample<'_, K, S> {
-    /// Finds the band. The bins must be zero, with no barrier needed since, and they are left so.
-    /// Includes a barrier, after which the workspace's keys are free.
+    /// Finds the band. Each thread must have zeroed its bins, and they are left zero. Includes a
+    /// barrier after the last use of the workspace's keys.
     pub fn band(&self, job: &Job<K>) -> Band<K> {
         let Sampling { size, first, last, .. } = self.plan;
         // A sample that fits is read once. Each thread reads back only what it has stored.
@@ -94,6 +94,7 @@ impl<K: Word, S: Shape> Sample<'_, K, S> {
     /// the source has an index that no region contains.
     fn for_each<const N: usize>(&self, is_stored: bool, mut visit: impl FnMut(u32, Ranked<K>)) {
         let (Sampling { size, stride, run_log, .. }, len) = (self.plan, self.source.len);
+        // Hide the thread from LLVM, which would hold every sample's number in a register throughout.
         for first in strided(opaque(self.block.thread()), size, N as u32 * S::THREADS) {
             let number = |j: usize| first + j as u32 * S::THREADS;
             let keys: [_; N] = if is_stored {
