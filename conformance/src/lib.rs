@@ -137,7 +137,7 @@ const fn long_shapes(class: Tuning) -> Tuning {
 
 /// A class's kernels, with thresholds so low that short inputs reach them all.
 const fn low_thresholds(class: Tuning) -> Tuning {
-    Tuning { max_buckets: 8, keys_per_counter: 1, ..long_shapes(class) }
+    Tuning { max_buckets: 8, keys_per_counter: 1, least_counted: 20_000, ..long_shapes(class) }
 }
 
 static LONG_99K: Tuning = long_shapes(tuning::SHARED_99K);

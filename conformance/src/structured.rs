@@ -49,6 +49,11 @@ fn affordable<'a, T>(rig: &Rig, all: &'a [T], few: usize) -> &'a [T] {
     if rig.setup.draws > 8 { all } else { &all[..few] }
 }
 
+/// A length that every rig's engine surveys: too long for one launch, and too short to be divided in parts.
+fn surveyed_len(rig: &Rig) -> usize {
+    rig.setup.max_len * 3 / 4
+}
+
 fn narrow<K: TestKey>(rig: &Rig) -> Result<()> {
     let (top, sign) = (K::BITS - 16, 1 << (K::BITS - 1));
     type Draw<'a> = &'a dyn Fn(&mut SmallRng) -> u128;
@@ -66,7 +71,7 @@ fn narrow<K: TestKey>(rig: &Rig) -> Result<()> {
             if rng.random_bool(0.01) { rng.random_range(0..999) } else { 77 }
         }),
     ];
-    let (rng, len) = (&mut rng_for::<K>(), rig.setup.max_len);
+    let (rng, len) = (&mut rng_for::<K>(), surveyed_len(rig));
     for (number, (name, draw)) in affordable(rig, &kinds, 1).iter().enumerate() {
         let mut keys = Vec::from_iter((0..len - number).map(|_| K::of_bits(draw(rng))));
         check(rig, &keys, number % 2 == 1).context(*name)?;
@@ -77,11 +82,15 @@ fn narrow<K: TestKey>(rig: &Rig) -> Result<()> {
             check(rig, &keys, false).with_context(|| format!("{name}, but for bit {bit:#x}"))?;
         }
     }
-    Ok(())
+    // No keys at all fit any window.
+    let (keys, none) = (vec![K::of_bits(3); len], rig.gpu.upload(&[0u32])?);
+    let (input, mut output) = (rig.gpu.upload(&keys)?, rig.gpu.zeros::<K>(len)?);
+    rig.gpu.sorted(&input).len_from(&none).run_into(&mut output)?;
+    holds(&output, &vec![K::of_bits(0); len])
 }
 
 fn sorted_runs<K: TestKey>(rig: &Rig) -> Result<()> {
-    let (rng, len) = (&mut rng_for::<K>(), rig.setup.max_len);
+    let (rng, len) = (&mut rng_for::<K>(), surveyed_len(rig));
     // The number of runs, how many keys are then swapped, and the number of distinct keys.
     for &(runs, swaps, distinct) in
         affordable(rig, &[(3, 2, len), (1, 1, 90), (16, 0, len), (1, 40, len)], 1)

@@ -91,7 +91,8 @@ impl Plan<'_> {
         let first_tile = if one_launch { round_tile } else { split_tile };
         let smallest = limits_for(limits.capacity.min(round_tile));
         let most = Capacities::of(spans, len, first_tile, limits, smallest);
-        let may_count = is_whole && !one_launch && sort.widths.value == 0 && sort.widths.key >= 4;
+        let is_long = is_whole && !one_launch && len >= self.tuning().least_counted;
+        let may_count = is_long && sort.widths.value == 0 && sort.widths.key >= 4;
         let (mut work, narrow) =
             self.workspace(most, spans.are_listed(), sort.widths.key, may_count);
         if one_launch {

@@ -46,6 +46,8 @@ pub struct Tuning {
     pub max_buckets: u32,
     /// The counting sort needs this many keys for each possible value to repay its histogram.
     pub keys_per_counter: u64,
+    /// From this many keys on, the adaptive sort takes the scratch to count them, in case they are narrow.
+    pub least_counted: u32,
     /// The bytes that the look-back of the eight-bit sort may take, beyond an eighth of the data.
     pub look_back_bytes: u64,
     /// From this many keys on, a numeric sort without values checks the keys, so that it can use the

@@ -160,6 +160,7 @@ pub static SHARED_64K: Tuning = Tuning {
     part_slack: 32,
     max_buckets: MAX_BUCKETS,
     keys_per_counter: 16,
+    least_counted: 1 << 20,
     look_back_bytes: 8 << 20,
     least_checked_keys: 1 << 22,
     least_uncopied_keys: 1 << 23,

@@ -28,6 +28,7 @@ pub static TINY: Tuning = Tuning {
     part_slack: 500,
     max_buckets: 12,
     keys_per_counter: 1,
+    least_counted: 4000,
     least_checked_keys: 500,
     least_uncopied_keys: 2000,
     most_scattered: 1000,

@@ -280,7 +280,7 @@ impl<K: Word, S: Shape> Fill<K, S> {
         let window: Window<K> = params.narrow.window.cast().load(0u32);
         // With jobs of this length, most warps get one, and none gets two unless many pages are in use.
         let warps = S::WARPS * block.count();
-        let share = params.len().div_ceil(warps - warps / 32).next_multiple_of(32);
+        let share = params.len().max(1).div_ceil(warps - warps / 32).next_multiple_of(32);
         self.scan_pages(block, counts.skip(VALUES), share);
 
         let jobs_before = |page| (self.before.load(page) >> 32) as u32;
