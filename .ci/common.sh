@@ -31,6 +31,12 @@ use_python() {
     python_bin=$cache/python/bin
 }
 
+# Sets `frameworks` to a prefix with Python, NumPy and the CPU build of PyTorch.
+use_frameworks() {
+    frameworks=$cache/python-frameworks
+    conda_install "$frameworks" python=3.12 pip pytorch-cpu=2.13 numpy=2.5
+}
+
 # Enters a crate under integrations/, whose builds then run clippy on it too. All such crates share one
 # target folder.
 use_integration() {

@@ -1,6 +1,7 @@
 """NumPy's odd layouts, threads and signals, and JAX's default of 32 bits."""
 
 import _thread
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +37,8 @@ def test_the_gil_is_released_and_ctrl_c_stops_a_sort(axis: int) -> None:
         has_started.wait()
         _thread.interrupt_main()
 
+    # A shell starts its background jobs with this signal ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     # With this interval the other thread runs only when this one releases the GIL.
     interval, other = sys.getswitchinterval(), threading.Thread(target=interrupt)
     sys.setswitchinterval(1000)
@@ -47,6 +50,7 @@ def test_the_gil_is_released_and_ctrl_c_stops_a_sort(axis: int) -> None:
     finally:
         sys.setswitchinterval(interval)
         other.join()
+        signal.signal(signal.SIGINT, handler)
     assert not output[-1].all()
     assert gpusort.sort(a[0, :3000]).tolist() == sorted(a[0, :3000])
 
