@@ -14,7 +14,7 @@ use rayon::prelude::*;
 /// Times sorts of host memory beside their peers, by the wall clock, and prints CSV.
 #[derive(Parser)]
 struct Options {
-    #[arg(value_enum, default_value = "targets")]
+    #[arg(value_enum, default_values = ["targets", "limited"])]
     sets: Vec<Set>,
     /// The most keys in `sizes`.
     #[arg(long, default_value_t = 1 << 30)]
@@ -30,8 +30,10 @@ struct Options {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Set {
-    /// The targets, and a copy from pinned memory and back.
+    /// The targets with no limit on memory, and a copy from pinned memory and back.
     Targets,
+    /// The target under a limit of device memory.
+    Limited,
     /// `gpusort::sort` against the better of `sort_unstable` and rayon.
     Sizes,
     /// Tiny segments, against an upload, a device sort and a download by hand.
@@ -56,6 +58,7 @@ fn main() -> Result<()> {
                 &Cub::open(&options.peers.library(CubSource::Toolkit)?)?,
                 &mut report,
             )?,
+            Set::Limited => limited(&gpu, &mut report)?,
             Set::Sizes => sizes(&options, &mut report)?,
             Set::Segments => segments(&gpu, &mut report)?,
             Set::Peaks => peaks(&gpu)?,
@@ -142,6 +145,10 @@ fn targets(gpu: &Gpu, cub: &Cub, report: &mut Report) -> Result<()> {
             "{n} keys: {from_pinned:.3} ms from pinned memory, whose two copies alone take {floor:.3} ms"
         );
     }
+    Ok(())
+}
+
+fn limited(gpu: &Gpu, report: &mut Report) -> Result<()> {
     let mut input = Input::<u64>::new(1 << 28, Distribution::Uniform);
     let ms =
         input.time(9, |keys| Ok(gpu.sort_host(keys).device_memory_limit(512 << 20).run()?))?;
