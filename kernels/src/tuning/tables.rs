@@ -118,10 +118,10 @@ pub static SHARED_64K: Tuning = Tuning {
         u32, NoValue: Sample, Dims<8, 32, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
         u64, NoValue: WideSample, Dims<8, 21, 80>, Dims<8, 19, 80>, Dims<12, 11, 80>;
         u128, NoValue: Dims<16, 5, 64>, Dims<8, 12, 80>, Dims<8, 11, 128>, Dims<12, 5, 80>;
-        u32, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
-        u64, u32: WideSample, Dims<8, 14, 80>, Dims<8, 13, 80>, Dims<12, 7, 80>;
+        u32, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<8, 11, 128>;
+        u64, u32: WideSample, Dims<8, 14, 80>, Dims<8, 13, 80>, Dims<8, 11, 128>;
         u128, u32: Dims<16, 5, 64>, Dims<8, 7, 80>, Dims<8, 7, 80>, Dims<12, 3, 80>;
-        u32, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<12, 7, 80>;
+        u32, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<8, 11, 128>;
         u64, u64: WideSample, Dims<8, 10, 80>, Dims<8, 9, 80>, Dims<12, 5, 80>;
         u128, u64: Dims<16, 5, 64>, Dims<4, 13, 128>, Dims<8, 7, 80>, Dims<12, 3, 80>;
         // Narrow keys come here only in rows and segments.
@@ -129,8 +129,8 @@ pub static SHARED_64K: Tuning = Tuning {
         u8, u32: Sample, Dims<8, 19, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
         u8, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<12, 7, 80>;
         u16, NoValue: Sample, Dims<8, 27, 80>, Dims<8, 29, 80>, Dims<12, 15, 80>;
-        u16, u32: Sample, Dims<8, 17, 80>, Dims<8, 19, 80>, Dims<12, 9, 80>;
-        u16, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<12, 7, 80>;
+        u16, u32: Sample, Dims<8, 17, 80>, Dims<8, 19, 80>, Dims<8, 11, 128>;
+        u16, u64: Sample, Dims<8, 14, 80>, Dims<8, 15, 80>, Dims<8, 11, 128>;
     },
     short_adaptive: &[],
     partition: table! { Partition:
