@@ -123,7 +123,8 @@ impl Trial {
         self.offsets().windows(2).flat_map(spans).collect()
     }
 
-    fn order<K: BitRange>(&self, keys: &[K]) -> Vec<usize> {
+    /// The stable order of one span of `keys`, as the index of the key at each position.
+    pub fn order<K: BitRange>(&self, keys: &[K]) -> Vec<usize> {
         let compared = |&key: &K| match &self.bits {
             Some(bits) if K::HAS_BITS => K::of_bits(
                 key.bits().unbounded_shl(128 - bits.end).unbounded_shr(128 - bits.len() as u32),

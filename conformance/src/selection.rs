@@ -5,13 +5,11 @@ use gpusort::internals::{Tuning, tune};
 use gpusort::{Error, FloatOrder, Gpu, RawSlice};
 use gpusort_inputs::{Distribution, TestKey, for_each_key};
 use rand::rngs::SmallRng;
-use rand::seq::IteratorRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::check::{holds, with_ties};
+use super::check::holds;
 use super::errors::fails;
-use super::spans::any_size;
-use super::top_k::{self, expected};
+use super::top_k::{self, draw_rows, expected};
 use super::{Case, Needs, Rig, cases};
 
 pub fn cases() -> Vec<Case> {
@@ -61,12 +59,7 @@ pub fn check<K: TestKey>(
 }
 
 pub fn draw_ranks<K: TestKey>(rig: &Rig, rng: &mut SmallRng) -> Result<()> {
-    let most = rig.setup.max_len;
-    let width = any_size(rng, most).max(any_size(rng, most)).max(1);
-    let len = any_size(rng, most / width).max(1) * width;
-    let keys =
-        Distribution::all().choose(rng).unwrap().generate::<K>(len, rng.random_range(0..1000));
-    let keys = with_ties(keys, [0, 1, 60][rng.random_range(0..3)], 1);
+    let (keys, width) = draw_rows::<K>(rig, rng);
     // Ranks at the ends, ranks side by side, and sometimes more than one launch can list.
     let mut ranks = vec![rng.random_range(0..width)];
     for _ in 0..[0, 1, 4, 40][rng.random_range(0..4)] {

@@ -3,11 +3,12 @@
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use gpusort_inputs::{Realistic, TestKey, for_each_key};
+use gpusort_inputs::{Distribution, Realistic, TestKey, for_each_key};
 use rand::RngExt;
 use rand::rngs::SmallRng;
 
-use super::check::holds;
+use super::bit_range::BitRange;
+use super::check::{Trial, holds};
 use super::results::rng_for;
 use super::{Case, Needs, Rig};
 
@@ -22,13 +23,10 @@ pub fn cases() -> Vec<Case> {
 }
 
 /// Sorts `keys` alone, with values, and as an argsort.
-fn check<K: TestKey>(Rig { gpu, .. }: &Rig, keys: &[K], descending: bool) -> Result<()> {
+fn check<K: BitRange>(Rig { gpu, .. }: &Rig, keys: &[K], descending: bool) -> Result<()> {
     let indices = Vec::from_iter(0..keys.len() as u32);
-    let mut order = indices.clone();
-    order.sort_by(|&a, &b| {
-        let ordering = keys[a as usize].compare(&keys[b as usize]);
-        if descending { ordering.reverse() } else { ordering }
-    });
+    let trial = Trial { descending, ..Trial::of(keys.len(), Distribution::Uniform) };
+    let order = Vec::from_iter(trial.order(keys).into_iter().map(|index| index as u32));
     let expected = Vec::from_iter(order.iter().map(|&index| keys[index as usize]));
     macro_rules! directed {
         ($builder:expr) => {
@@ -54,7 +52,7 @@ fn surveyed_len(rig: &Rig) -> usize {
     rig.setup.max_len * 3 / 4
 }
 
-fn narrow<K: TestKey>(rig: &Rig) -> Result<()> {
+fn narrow<K: BitRange>(rig: &Rig) -> Result<()> {
     let (top, sign) = (K::BITS - 16, 1 << (K::BITS - 1));
     type Draw<'a> = &'a dyn Fn(&mut SmallRng) -> u128;
     let kinds: [(&str, Draw); 8] = [
@@ -89,7 +87,7 @@ fn narrow<K: TestKey>(rig: &Rig) -> Result<()> {
     holds(&output, &vec![K::of_bits(0); len])
 }
 
-fn sorted_runs<K: TestKey>(rig: &Rig) -> Result<()> {
+fn sorted_runs<K: BitRange>(rig: &Rig) -> Result<()> {
     let (rng, len) = (&mut rng_for::<K>(), surveyed_len(rig));
     // The number of runs, how many keys are then swapped, and the number of distinct keys.
     for &(runs, swaps, distinct) in
@@ -107,7 +105,7 @@ fn sorted_runs<K: TestKey>(rig: &Rig) -> Result<()> {
 }
 
 /// Clustered keys that fit one block, and that differ in any set of bits.
-fn live_bits<K: TestKey>(rig: &Rig) -> Result<()> {
+fn live_bits<K: BitRange>(rig: &Rig) -> Result<()> {
     let rng = &mut rng_for::<K>();
     for _ in 0..rig.setup.draws {
         let fields = (0..rng.random_range(1..5))
@@ -124,7 +122,7 @@ fn live_bits<K: TestKey>(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
-fn realistic<K: TestKey>(rig: &Rig) -> Result<()> {
+fn realistic<K: BitRange>(rig: &Rig) -> Result<()> {
     affordable(rig, Realistic::value_variants(), 1).iter().try_for_each(|kind| {
         check(rig, &kind.generate::<K>(rig.setup.max_len, 1), false).context(*kind)
     })

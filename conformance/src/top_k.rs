@@ -80,13 +80,18 @@ pub fn check_in<K: TestKey>(
     holds(&found.1, &indices).and(holds(&found.0, &best)).with_context(described)
 }
 
-pub fn draw_top_k<K: TestKey>(rig: &Rig, rng: &mut SmallRng) -> Result<()> {
+/// Draws some rows of keys, and returns them with their width.
+pub fn draw_rows<K: TestKey>(rig: &Rig, rng: &mut SmallRng) -> (Vec<K>, usize) {
     let most = rig.setup.max_len;
     let width = any_size(rng, most).max(any_size(rng, most)).max(1);
     let len = any_size(rng, most / width).max(1) * width;
     let keys =
         Distribution::all().choose(rng).unwrap().generate::<K>(len, rng.random_range(0..1000));
-    let keys = with_ties(keys, [0, 1, 60][rng.random_range(0..3)], 1);
+    (with_ties(keys, [0, 1, 60][rng.random_range(0..3)], 1), width)
+}
+
+pub fn draw_top_k<K: TestKey>(rig: &Rig, rng: &mut SmallRng) -> Result<()> {
+    let (keys, width) = draw_rows::<K>(rig, rng);
     let order = if rng.random() { FloatOrder::Numeric } else { FloatOrder::Total };
     check_in(&rig.gpu, &keys, width, any_size(rng, width), rng.random(), order)
 }
